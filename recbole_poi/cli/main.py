@@ -1,0 +1,71 @@
+"""The entry point: pick the command, and turn a user's mistake into one message."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from recbole_poi import __version__
+from recbole_poi.errors import UserError, did_you_mean
+
+# Each command is a module here with `main(arguments) -> int`, imported only when it is asked for.
+COMMANDS = {
+    "train": "train and evaluate one model (the default command)",
+    "convert": "turn a download or a table into a data set",
+}
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items())
+    return (
+        "usage: recbole-poi [COMMAND] [--key=value ...]\n\n"
+        "Recommend places from check-ins, review text, time and location.\n\n"
+        f"{commands}\n\n"
+        "Start with `recbole-poi --model=CARec`, which runs on a built-in synthetic city.\n"
+        "`recbole-poi COMMAND --help` describes a command."
+    )
+
+
+class _StatusHandler(logging.Handler):
+    """Prints above a progress bar, if one is showing."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from recbole_poi.terminal import status_console
+
+        status_console.print(self.format(record), soft_wrap=True)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] in (["--help"], ["-h"]):
+        print(_usage())
+        return 0
+    if arguments == ["--version"]:
+        print(__version__)
+        return 0
+    command = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "train"
+    if command not in COMMANDS:
+        hint = did_you_mean(command, COMMANDS) or f" Choose from: {', '.join(COMMANDS)}."
+        raise UserError(f"There is no command {command!r}.{hint}")
+    return import_module(f"recbole_poi.cli.{command}").main(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the program and return its exit status."""
+    logger, handler = logging.getLogger("recbole_poi"), _StatusHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # A reader such as `head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)

@@ -1,0 +1,1 @@
+"""Readers that turn downloads and tables into data sets."""

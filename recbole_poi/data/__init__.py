@@ -1,0 +1,1 @@
+"""Check-ins and places: on disk, indexed, split and turned into evaluation cases."""

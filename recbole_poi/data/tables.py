@@ -1,0 +1,23 @@
+"""The two tables that every source yields and every data set holds."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Check-ins and places under their own ids. A column that the data lacks is absent.
+
+    Attributes:
+        checkins: A row per check-in, in file order. `user_id` and `item_id` (text, plain or
+            categorical); `timestamp` (int64 UTC seconds) and `utc_offset` (integer minutes), never
+            missing; `rating` and `sentiment` (float, NaN where missing; sentiment is 1 to 5);
+            `split` (train, valid or test); `text` (empty where missing).
+        places: A row per place, including every place with a check-in. `item_id` (text, unique);
+            `name` (empty where missing); `categories` and `tags` (lists of text); `latitude` and
+            `longitude` (degrees, NaN where missing).
+    """
+
+    checkins: pd.DataFrame
+    places: pd.DataFrame

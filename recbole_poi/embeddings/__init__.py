@@ -1,0 +1,1 @@
+"""Place vectors fitted before a recommender is trained."""

@@ -1,0 +1,1 @@
+"""The models, and the registry that turns a name into a class."""

@@ -1,0 +1,1 @@
+"""Words, language, sentiment and topics of the training texts."""
