@@ -1,0 +1,221 @@
+"""A data set on disk: two atomic files, the check-ins' text, and a manifest."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from recbole_poi.data import columns as col
+from recbole_poi.data.atomic import CHECKIN_TYPES, PLACE_TYPES, read_atomic, write_atomic
+from recbole_poi.data.manifest import check_replaceable, write_manifest
+from recbole_poi.data.manifest import read_manifest as read_manifest
+from recbole_poi.data.tables import Tables
+from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.folders import staged
+
+_TEXT_SCHEMA = pa.schema({"row": pa.int64(), col.TEXT: pa.large_string()})
+# As seconds this is the year 5138, and as milliseconds 1973.
+FIRST_MILLISECONDS = 1e11
+
+
+def write_dataset(
+    folder: Path,
+    tables: Tables,
+    manifest: dict[str, Any],
+    *,
+    text: Iterable[pa.Array] | None = None,
+) -> None:
+    """Write a data set all at once, in place of an earlier one or of an empty folder.
+
+    Args:
+        folder: The data set's folder, whose name is the data set's.
+        tables: The check-ins and places.
+        manifest: What to record about their origin, as JSON values.
+        text: The check-ins' text in consecutive pieces, for text too large to be a column.
+    """
+    check_replaceable(folder)
+    checkins = tables.checkins
+    if text is None and col.TEXT in checkins:
+        text = pa.chunked_array(pa.array(checkins[col.TEXT], pa.large_string())).chunks
+    try:
+        with staged(folder) as draft, ThreadPoolExecutor(1) as pool:
+            atomic = pool.submit(_write_atomic_files, draft, folder.name, tables)
+            if text is not None:
+                _write_text(draft / f"{folder.name}.text.parquet", text)
+            write_manifest(draft, {**manifest, "rows": len(checkins), "row_order": atomic.result()})
+            check_replaceable(folder)  # Writing may have taken minutes.
+    except OSError as error:
+        raise UserError(f"Cannot write {folder}: {error}. Choose another --data_path.") from None
+
+
+def _write_atomic_files(folder: Path, name: str, tables: Tables) -> str:
+    write_atomic(folder / f"{name}.inter", tables.checkins, CHECKIN_TYPES)
+    write_atomic(folder / f"{name}.item", tables.places, PLACE_TYPES)
+    return _row_order(tables.checkins)
+
+
+def _write_text(path: Path, pieces: Iterable[pa.Array]) -> None:
+    with pq.ParquetWriter(
+        path,
+        _TEXT_SCHEMA,
+        compression="lz4",
+        use_dictionary=False,
+        write_statistics=False,
+        column_encoding={"row": "DELTA_BINARY_PACKED"},
+    ) as writer:
+        start = 0
+        for piece in pieces:
+            rows = np.arange(start, start + len(piece))
+            writer.write_table(pa.table([rows, piece.cast(pa.large_string())], schema=_TEXT_SCHEMA))
+            start += len(piece)
+
+
+def _row_order(checkins: pd.DataFrame) -> str:
+    """Return a digest of which user and place is in which row."""
+    digest = hashlib.sha256()
+    for name in (col.USER, col.PLACE):
+        codes, ids = pd.factorize(checkins[name])
+        digest.update(codes.astype("<i4").tobytes())
+        digest.update("\t".join(ids.astype("str").tolist()).encode())
+    return digest.hexdigest()
+
+
+def read_dataset(
+    folder: Path,
+    *,
+    with_text: bool = False,
+    fields: Mapping[str, str] | None = None,
+    benchmark_filename: Sequence[str] | None = None,
+) -> Tables:
+    """Load a data set of ours, or a folder of atomic files made elsewhere.
+
+    Args:
+        folder: The data set's folder.
+        with_text: Add the check-ins' text, if there is any.
+        fields: The files' name for a column, where it is not ours. The result has our names.
+        benchmark_filename: The suffixes of three files, NAME.SUFFIX.inter, that hold the training,
+            validation and test rows.
+
+    Returns:
+        The tables. A `timestamp` always comes with a `utc_offset`, zero where none is known.
+    """
+    manifest, fields = read_manifest(folder), fields or {}
+    if benchmark_filename is None:
+        path = folder / f"{folder.name}.inter"
+        checkins = _read_checkins(path, fields, escaped=bool(manifest))
+        if len(checkins) != manifest.get("rows", len(checkins)):
+            raise UserError(
+                f"{path} has {len(checkins):,} rows, but was written with {manifest['rows']:,}: "
+                "it was cut short or edited. Convert the source again."
+            )
+    else:
+        checkins = _read_parts(folder, benchmark_filename, fields, escaped=bool(manifest))
+
+    text_path = folder / f"{folder.name}.text.parquet"
+    if with_text and text_path.name in manifest.get("files", ()):
+        checkins[col.TEXT] = _read_text(text_path, checkins, manifest)
+
+    places = pd.DataFrame({col.PLACE: pd.Series(dtype="str")})
+    path = folder / f"{folder.name}.item"
+    if manifest or path.exists():
+        places = read_atomic(path, PLACE_TYPES, fields, escaped=bool(manifest))
+        places = places.astype({name: "str" for name in (col.PLACE, col.NAME) if name in places})
+        places = places.drop_duplicates(col.PLACE)
+    return Tables(checkins, with_every_place(places, checkins[col.PLACE]))
+
+
+def _read_checkins(path: Path, fields: Mapping[str, str], *, escaped: bool) -> pd.DataFrame:
+    _require(path)
+    checkins = read_atomic(path, CHECKIN_TYPES, fields, escaped=escaped)
+    if checkins.empty:
+        raise UserError(f"{path} has a header and no check-ins. Convert the source again.")
+
+    def refuse(name: str, wrong: pd.Series, problem: str) -> None:
+        if wrong.any():
+            raise UserError(
+                f"{path}, data row {wrong.argmax() + 1}: {fields.get(name, name)} {problem}. "
+                "Repair the row, or convert the source again."
+            )
+
+    for name in () if escaped else (col.USER, col.PLACE):
+        refuse(name, checkins[name] == "", "is empty")
+    if col.SPLIT in checkins:
+        refuse(col.SPLIT, ~checkins[col.SPLIT].isin(col.PARTS), "is not train, valid or test")
+    if col.TIME not in checkins:
+        return checkins.drop(columns=col.UTC_OFFSET, errors="ignore")
+    if col.UTC_OFFSET not in checkins:
+        checkins.insert(checkins.columns.get_loc(col.TIME) + 1, col.UTC_OFFSET, 0)
+    if not escaped and checkins[col.TIME].median() >= FIRST_MILLISECONDS:
+        checkins[col.TIME] //= 1000
+    for name in (col.TIME, col.UTC_OFFSET):
+        refuse(name, ~np.isfinite(checkins[name]), "is missing")
+    return checkins.astype({col.TIME: np.int64, col.UTC_OFFSET: np.int64})
+
+
+def _require(path: Path) -> None:
+    if path.is_file():
+        return
+    folder = path.parent
+    if others := sorted(other.name for other in folder.glob("*.inter")):
+        raise UserError(
+            f"There is no {path}. The folder holds {', '.join(others)}: the files must be named "
+            "after the folder, and ready-made parts need benchmark_filename."
+        )
+    hint = did_you_mean(
+        folder.name, (other.parent.name for other in folder.parent.glob("*/*.inter"))
+    )
+    raise UserError(
+        f"There is no data set {folder.name!r}: {path} does not exist.{hint} Make it with "
+        f"`recbole-poi convert table CHECKINS --dataset={folder.name}`, or set --data_path."
+    )
+
+
+def _read_parts(
+    folder: Path, suffixes: Sequence[str], fields: Mapping[str, str], *, escaped: bool
+) -> pd.DataFrame:
+    if isinstance(suffixes, str) or len(suffixes) != len(col.PARTS):
+        raise UserError("benchmark_filename needs three suffixes, such as [train, valid, test].")
+    paths = [folder / f"{folder.name}.{suffix}.inter" for suffix in suffixes]
+    parts = [
+        _read_checkins(path, fields, escaped=escaped).assign(**{col.SPLIT: part})
+        for path, part in zip(paths, col.PARTS, strict=True)
+    ]
+    for path, part in zip(paths, parts, strict=True):
+        if different := set(part) ^ set(parts[0]):
+            raise UserError(
+                f"Only one of {paths[0]} and {path} has {min(different)}. "
+                "Give all three files the same fields."
+            )
+    return pd.concat(parts, ignore_index=True)
+
+
+def _read_text(path: Path, checkins: pd.DataFrame, manifest: Mapping[str, Any]) -> pd.Series:
+    try:
+        with pq.ParquetFile(path) as file:
+            table = file.read().select(_TEXT_SCHEMA.names).cast(_TEXT_SCHEMA)
+    except (OSError, KeyError, pa.ArrowException) as error:
+        raise UserError(f"{path} cannot be read ({error}). Convert the source again.") from None
+    same_rows = np.array_equal(table["row"].to_numpy(), np.arange(len(checkins)))
+    if not same_rows or _row_order(checkins) != manifest.get("row_order"):
+        raise UserError(
+            f"The text in {path} no longer lines up with the check-ins: rows were added, removed "
+            "or reordered. Make the change in the source, and convert it again."
+        )
+    return table[col.TEXT].fill_null("").to_pandas()
+
+
+def with_every_place(places: pd.DataFrame, visited: pd.Series) -> pd.DataFrame:
+    """Return `places`, followed by an empty row for each visited place that it lacks."""
+    ids = pd.Series(visited.unique()).astype("str")
+    extra = pd.DataFrame({col.PLACE: ids[pd.Index(places[col.PLACE]).get_indexer(ids) < 0]})
+    if extra.empty:
+        return places.reset_index(drop=True)
+    for name in places.columns.intersection([col.CATEGORIES, col.TAGS]):
+        extra[name] = [[] for _ in range(len(extra))]
+    return pd.concat([places, extra], ignore_index=True).fillna({col.NAME: ""})
