@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from recbole_poi.errors import UserError
 
 if TYPE_CHECKING:
+    from recbole_poi.convert.pipeline import convert_data as convert_data
     from recbole_poi.experiment.result import Result as Result
     from recbole_poi.experiment.train import run as run
     from recbole_poi.models.registry import register_model as register_model
@@ -15,6 +16,7 @@ __version__ = "0.1.0"
 # Imported on first use: torch and RecBole take seconds to load.
 _HOMES = {
     "Result": "experiment.result",
+    "convert_data": "convert.pipeline",
     "register_model": "models.registry",
     "run": "experiment.train",
 }

@@ -1,0 +1,137 @@
+"""Choosing check-ins by place, date and activity, and writing a split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from recbole_poi.convert.cells import CITY
+from recbole_poi.convert.options import Options
+from recbole_poi.convert.summary import Step, local_days
+from recbole_poi.data import columns as col
+from recbole_poi.data.activity import active_rows
+from recbole_poi.data.split import SplitRule, assign_parts
+from recbole_poi.data.tables import Tables
+from recbole_poi.errors import UserError, did_you_mean
+
+_EPOCH = date(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The tables that are left, a mask of the original rows that they hold, and each step."""
+
+    tables: Tables
+    rows: np.ndarray
+    steps: list[Step]
+
+
+def select(tables: Tables, options: Options) -> Selection:
+    """Apply the filters, then the split. Only a filter on places shrinks the catalogue."""
+    checkins, places = tables.checkins, tables.places
+    users, visited = (checkins[name].cat.codes.to_numpy() for name in (col.USER, col.PLACE))
+    place_of_row = pd.Index(places[col.PLACE]).get_indexer(checkins[col.PLACE].cat.categories)[
+        visited
+    ]
+    rows, listed = np.ones(len(checkins), dtype=bool), np.ones(len(places), dtype=bool)
+    steps = []
+
+    def keep(wanted: np.ndarray, reason: str) -> None:
+        before = int(rows.sum())
+        rows[~wanted] = False
+        if not rows.any():
+            raise UserError(
+                f"No check-in is left: the last {before:,} were dropped as {reason}. "
+                "Loosen that filter."
+            )
+        steps.append(Step(reason, before - int(rows.sum()), int(rows.sum())))
+
+    for reason, wanted in _place_filters(places, options).items():
+        listed &= wanted
+        keep(wanted[place_of_row], reason)
+    for reason, wanted in _date_filters(checkins, options).items():
+        keep(wanted, reason)
+    if options.min_user_checkins or options.min_place_checkins:
+        least = {"user": options.min_user_checkins, "place": options.min_place_checkins}
+        active = rows.copy()
+        active[rows] = active_rows(
+            users[rows],
+            visited[rows],
+            per_user=(least["user"], np.inf),
+            per_place=(least["place"], np.inf),
+        )
+        limits = [f"{count} check-ins per {unit}" for unit, count in least.items() if count]
+        keep(active, f"under {' or '.join(limits)}")
+        listed &= np.bincount(place_of_row[rows], minlength=len(places)) >= least["place"]
+
+    if not rows.all():
+        checkins = checkins[rows].reset_index(drop=True)
+    if options.split:
+        checkins = checkins.assign(**{col.SPLIT: _split(checkins, options.split)})
+    places = places[listed].drop(columns=CITY, errors="ignore").reset_index(drop=True)
+    return Selection(Tables(checkins, places), rows, steps)
+
+
+def _column(table: pd.DataFrame, name: str, option: str) -> pd.Series:
+    if name not in table:
+        instead = "Use --bbox if it has coordinates" if name == CITY else "Leave the option out"
+        raise UserError(f"--{option} needs the column {name}, which this source lacks. {instead}.")
+    return table[name]
+
+
+def _place_filters(places: pd.DataFrame, options: Options) -> dict[str, np.ndarray]:
+    filters = {}
+    if options.city:
+        cities = _column(places, CITY, "city")
+        filters[f"outside {', '.join(options.city)}"] = _named(cities, options.city, "city")
+    if options.bbox:
+        south, west, north, east = options.bbox
+        latitude = _column(places, col.LATITUDE, "bbox").to_numpy()
+        eastward, westward = places[col.LONGITUDE] >= west, places[col.LONGITUDE] <= east
+        # A box whose west edge is east of its east edge spans the date line.
+        between = (eastward & westward if west <= east else eastward | westward).to_numpy()
+        box = ",".join(map(str, options.bbox))
+        filters[f"outside the box {box}"] = between & (south <= latitude) & (latitude <= north)
+    if options.category:
+        members = _column(places, col.CATEGORIES, "category").explode().dropna().astype("str")
+        wanted = members.index[_named(members, options.category, "category")]
+        filters[f"not in category {', '.join(options.category)}"] = places.index.isin(wanted)
+    return filters
+
+
+def _named(values: pd.Series, wanted: Sequence[str], what: str) -> np.ndarray:
+    """Mark the values that are wanted, in any letter case. Commas may separate several names."""
+    codes, distinct = pd.factorize(values)
+    keys = [value.strip().casefold() for value in distinct.tolist()]
+    known, chosen = set(keys) - {""}, set()
+    for entry in wanted:
+        for name in [entry] if entry.strip().casefold() in known else entry.split(","):
+            if name.strip().casefold() not in known:
+                commonest = ", ".join(map(repr, values[values != ""].value_counts().index[:5]))
+                hint = did_you_mean(name, distinct) or f" The commonest are {commonest}."
+                raise UserError(f"No place has the {what} {name.strip()!r}.{hint}")
+            chosen.add(name.strip().casefold())
+    return np.array([key in chosen for key in keys], dtype=bool)[codes]
+
+
+def _date_filters(checkins: pd.DataFrame, options: Options) -> dict[str, np.ndarray]:
+    filters = {}
+    if options.since:
+        _column(checkins, col.TIME, "since")
+        filters[f"before {options.since}"] = local_days(checkins) >= (options.since - _EPOCH).days
+    if options.until:
+        _column(checkins, col.TIME, "until")
+        filters[f"after {options.until}"] = local_days(checkins) <= (options.until - _EPOCH).days
+    return filters
+
+
+def _split(checkins: pd.DataFrame, how: str) -> pd.Categorical:
+    if how == "time" and col.TIME not in checkins:
+        raise UserError(
+            "A split by time needs times, which this source lacks. Pass --split=random."
+        )
+    times = checkins[col.TIME].to_numpy() if how == "time" else None
+    users, places = (pd.factorize(checkins[name])[0] for name in (col.USER, col.PLACE))
+    return pd.Categorical.from_codes(assign_parts(users, places, times, SplitRule()), col.PARTS)
