@@ -1,0 +1,229 @@
+import csv
+import gzip
+import io
+import json
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from recbole_poi import UserError
+
+CLEAN = (
+    "user_id,item_id,timestamp,rating,text\n"
+    'NA,007,2020-04-03 18:30:00,4.5,"Good, ""very""\ngood"\n'
+    "null,7,2020-04-04 09:00:00,,Café\n"
+)
+EXPECTED = {
+    "user_id": ["NA", "null"],
+    "item_id": ["007", "7"],
+    "timestamp": [1585938600, 1585990800],
+    "utc_offset": [0, 0],
+    "rating": [4.5, None],
+    "text": ['Good, "very"\ngood', "Café"],
+}
+HEAD, BODY = CLEAN.split("\n", 1)
+
+
+def saved(separator=",", quoting=csv.QUOTE_MINIMAL):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, quoting=quoting).writerows(csv.reader(io.StringIO(CLEAN)))
+    return out.getvalue()
+
+
+AS_SAVED = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "no final line end": CLEAN.rstrip(),
+    "semicolons and decimal commas": saved(";").replace("4.5", "4,5"),
+    "tabs": saved("\t"),
+    "pipes": saved("|"),
+    "all quoted": saved(quoting=csv.QUOTE_ALL),
+    "title": 'Visits by user, "2020\nsep=,\n,,,,\n' + CLEAN,
+    "empty rows": f"\n{HEAD}\n\n,,,,\n{BODY}  \n\n",
+    "other headings": "User ID, Venue_Id ,DATE,Stars,Review\n" + BODY,
+    "spaces": CLEAN.replace(",4.5,", " , 4.5, ").replace("null,7", "null , 7"),
+    "trailing separator": CLEAN.replace("text\n", "text,\n").replace("Café", "Café,"),
+    "missing marker": CLEAN.replace(",,", ",NULL,"),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+}
+
+
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_table_as_people_save_it(table, form):
+    assert table(AS_SAVED[form]).checkins == EXPECTED
+
+
+def test_rows_that_span_blocks(table, small_blocks):
+    result = table("user,place,text\n" + 'a,b,"one\n\ntwo, and some more\nthree"\nc,d,e\n' * 3)
+    assert result.checkins["text"] == ["one\n\ntwo, and some more\nthree", "e"] * 3
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_by_the_user(table, encoding):
+    with pytest.raises(UserError, match=r"line [14]: the text is not UTF-8.*--encoding"):
+        table(CLEAN.encode(encoding))
+    assert table(CLEAN.encode(encoding), encoding=encoding).checkins == EXPECTED
+
+
+def test_json_lines_keep_long_numbers_lists_and_late_keys(table, small_blocks):
+    lines = (
+        '{"user": 108000000000000000001, "gmap_id": 7, "time": 1585938600000}\n\n'
+        '{"user": "b", "gmap_id": "x", "time": 1585990800, "rating": 4, "text": "cut \\ud83d",'
+        ' "category": ["Bar", "Books, Mags"]}\n'
+    )
+    result = table(lines, name="visits.jsonl")
+    assert result.checkins["user_id"] == ["108000000000000000001", "b"]
+    assert result.checkins["timestamp"] == EXPECTED["timestamp"]
+    assert result.checkins["rating"] == [None, 4]
+    assert result.checkins["text"] == ["", "cut ?"]
+    assert result.places["categories"] == [[], ["Bar", "Books, Mags"]]
+
+
+def test_parquet_types(table):
+    times = pd.to_datetime(["2020-04-03 14:30:00.25", "2020-04-04 05:00:00.00"])
+    frame = {
+        "user": pd.Categorical(["a", "b"]),
+        "place": [12345678901.0, 2.0],
+        "timestamp": times.tz_localize("America/New_York"),
+        "rating": [4, None],
+        "categories": [["Bar"], None],
+    }
+    result = table(pd.DataFrame(frame).to_parquet(), name="visits.PARQUET")
+    assert result.checkins == {
+        "user_id": ["a", "b"],
+        "item_id": ["12345678901", "2"],
+        "timestamp": EXPECTED["timestamp"],
+        "utc_offset": [-240, -240],
+        "rating": [4, None],
+    }
+    assert result.places["categories"] == [["Bar"], []]
+
+
+TEXT = st.one_of(st.sampled_from(["NA", "007", '"', "a\nb", "%20", "=1+1"]), st.text(max_size=8))
+
+
+@settings(
+    max_examples=25,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.lists(st.tuples(TEXT.filter(bool), TEXT.filter(bool), TEXT), min_size=1, max_size=6))
+def test_any_ids_and_text_round_trip(table, rows):
+    names = ["user_id", "item_id", "text"]
+    rows = [dict(zip(names, row, strict=True)) for row in [*rows, ("a", "b", "c")]]
+    frame = pd.DataFrame(rows)
+    assert table("\n".join(map(json.dumps, rows)), name="a.jsonl").checkins == frame.to_dict("list")
+    assert table(frame.to_parquet(), name="a.parquet").checkins == frame.to_dict("list")
+    # A CSV cell loses the spaces around it, and its line ends become line feeds.
+    frame = "<" + frame.replace("\r", "\n", regex=True) + ">"
+    assert table(frame.to_csv(index=False)).checkins == frame.to_dict("list")
+
+
+def test_places_file_keeps_unvisited_places_and_gains_unlisted_ones(table):
+    places = "Places\nid;Name;Category;Lat;Lng\nq;Quay;Bar | Pub;1,5;-2,5\nz;Zoo;;;\nq;Again;;;\n"
+    result = table("user,place,name\na,p,Ann\na,q,Ann\n", places)
+    assert result.places == {
+        "item_id": ["q", "z", "p"],
+        "name": ["Quay", "Zoo", ""],
+        "categories": [["Bar", "Pub"], [], []],
+        "latitude": [1.5, None, None],
+        "longitude": [-2.5, None, None],
+    }
+    notes = " ".join(result.summary.notes)
+    assert "other details: 1" in notes
+    assert "lacks: 1" in notes
+    assert "not used: name" in notes
+
+
+def test_places_described_in_the_check_ins(table):
+    rows = "user,place,name,lat,lon\na,q,,1,10\nb,p,Pub,,\nc,q,Quay,2,20\nd,q,Key,60,21\n"
+    assert table(rows).places == {
+        "item_id": ["q", "p"],
+        "name": ["Quay", "Pub"],
+        "latitude": [2, None],
+        "longitude": [20, None],
+    }
+
+
+def test_mapping_renames_and_leaves_out_columns(table):
+    result = table(
+        "who,where,rating,place\na,b,good,c\n", columns="user_id=Who,item_id=where,rating="
+    )
+    assert result.checkins == {"user_id": ["a"], "item_id": ["b"]}
+
+
+def test_list_separator(table):
+    rows = 'user,place,categories\na,b,"Bar, Pub"\n'
+    assert "--list_separator" in table(rows).summary.notes[-1]
+    assert table(rows, list_separator=",").places["categories"] == [["Bar", "Pub"]]
+
+
+def test_split_names(table):
+    result = table("user,place,split\na,b,Train\na,c,validation\na,d,TEST\n")
+    assert result.checkins["split"] == ["train", "valid", "test"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("c,d,1,2", "has 4 cells where 5"),
+        ("c,d,1,2,x,y", "has 6 cells where 5"),
+        (",d,1,2,x", "user_id is empty"),
+        ("c,d,91,2,x", "latitude '91' is impossible"),
+        ("c,d,1,-181,x", "longitude '-181' is impossible"),
+        ("c,d,1,,x", "longitude is missing"),
+        ("c,d,north,2,x", "latitude 'north' is not a number"),
+        ('c,d,"1,5",2,x', "latitude '1,5' is not a number"),
+        ("c,d,inf,2,x", "not a finite number"),
+        ('c,d,1,2,"open', "quote is not closed"),
+        ('c,d,1,2,"Great" food', "text follows its end"),
+        ("user,place,lat,lon,text", "repeats the header"),
+    ],
+)
+@pytest.mark.parametrize("tiny", [False, True])
+def test_a_bad_line_stops_or_is_counted(table, request, bad, message, tiny):
+    if tiny:
+        request.getfixturevalue("small_blocks")
+    rows = f'user,place,lat,lon,text\n\na,b,1,2,"two\nlines"\n{bad}\ne,f,1,2,plain\ng,h,1,2,"z"\n'
+    with pytest.raises(UserError, match=rf"visits\.csv, line 5: .*{message}.*--skip_bad_lines"):
+        table(rows)
+    result = table(rows, skip_bad_lines=True)
+    assert result.checkins["text"] == ["two\nlines", "plain", "z"]
+    assert [(step.dropped, step.kept) for step in result.summary.steps] == [(0, 4), (1, 3)]
+
+
+def test_stray_quotes_never_merge_the_rows_of_a_tsv(table):
+    rows = 'user\tplace\ttext\na\tb\t"Best in town\nc\td\tfine\ne\tf\tget the 12"\n'
+    with pytest.raises(UserError, match=r"line 2.*--quotes=False"):
+        table(rows)
+    assert table(rows, quotes=False).checkins["text"] == ['"Best in town', "fine", 'get the 12"']
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("a.csv", "", {}, "is empty"),
+        ("a.csv", "user,place\n", {}, "no check-in"),
+        ("a.csv", "who;place\na;b\n", {}, "no column for user_id.*'who', 'place'.*--columns"),
+        ("a.csv", "user,venue_id,poi_id\na,b,c\n", {}, "both 'venue_id' and 'poi_id'"),
+        ("a.csv", "user,place,lat\na,b,1\n", {}, "no column for longitude"),
+        ("a.csv", CLEAN, {"columns": {"rating": "mark"}}, "no column 'mark'"),
+        ("a.csv", CLEAN, {"columns": {"ratin": "x"}}, "Did you mean rating"),
+        ("a.csv", CLEAN, {"places": "id,name\n7.0,x\n"}, "lists none of the visited"),
+        ("a.csv", "user,place,sentiment\na,b,0.3\n", {}, "level from 1 to 5"),
+        ("a.csv", "user,place,split\na,b,other\n", {}, "not train, valid or test"),
+        ("a.json", '[{"user": 1, "place": 2}]', {}, "line 1: this is not a JSON object"),
+        ("a.jsonl", '{"user": [1], "place": 2}', {}, "user_id .* is not text"),
+        ("a.parquet", "user,place", {}, "as Parquet"),
+        ("a.xlsx", "PK", {}, "Save it as CSV"),
+    ],
+)
+def test_one_clear_message(table, name, content, options, message):
+    with pytest.raises(UserError, match=message):
+        table(content, name=name, **options)
