@@ -1,0 +1,24 @@
+# CARec as published, with the paper's settings for Yelp. The step size is that of the authors' code.
+model: CARec
+checkin_size: 40
+checkin_penalty: 0.5
+checkin_zero_weight: 0
+checkin_count_power: 1
+sentiment_size: 50
+sentiment_penalty: 0.5
+sentiment_power: 1
+n_topics: 20
+topic_power: 1
+clamp_preferences: False
+embedding_size: 50
+initialization: uniform
+user_penalty: 0.2
+place_penalty: 0.2
+chain_weight: 1
+order_weight: 1
+shortlist_size: 0
+sampling: users
+learner: sgd
+learning_rate: 0.005
+train_batch_size: 500
+stopping_step: 50

@@ -1,0 +1,93 @@
+"""The evaluation cases of the two tasks. They are the same for every model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.visits import DAY, Histories, Visits, count_matrix
+
+_TRAJECTORY_GAP = DAY
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Which cases are scored and what a model is told. docs/evaluation.md defines the values."""
+
+    task: str = "discover"
+    targets: str = "all"
+    known_only: bool = False
+    query_time: str = "last"
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Questions and their answers.
+
+    Attributes:
+        histories: What the model may read for each case.
+        targets: `[cases, places]`, set at the right answers.
+        masked: `[cases, places]`, set at the places that may not be recommended.
+        dropped: How many cases were left out for having no history.
+    """
+
+    histories: Histories
+    targets: sp.csr_array
+    masked: sp.csr_array
+    dropped: int
+
+    def __len__(self) -> int:
+        return len(self.histories)
+
+
+def make_cases(data: SplitData, part: int, protocol: Protocol) -> Cases:
+    """Return the cases of the validation or the test part."""
+    scored = data.part == part
+    if protocol.known_only:
+        counts = data.training.counts
+        scored &= counts.sum(axis=1)[data.visits.user] > 0
+        scored &= counts.sum(axis=0)[data.visits.place] > 0
+    if protocol.task == "discover":
+        return _discover_cases(data, scored, earlier=data.part < part)
+    if protocol.targets == "trajectory_end":
+        scored &= _ends_trajectory(data.visits)
+    rows = np.flatnonzero(scored & (data.visits.first_row < np.arange(len(scored))))
+    shape = len(rows), len(data.training.places)
+    return Cases(
+        histories_before(data.visits, rows, reveal_time=protocol.query_time == "target"),
+        targets=count_matrix(np.arange(len(rows)), data.visits.place[rows], shape),
+        masked=sp.csr_array(shape, dtype=np.float32),
+        dropped=int(scored.sum()) - len(rows),
+    )
+
+
+def histories_before(visits: Visits, rows: np.ndarray, *, reveal_time: bool) -> Histories:
+    """Return, for each row, its user's earlier rows."""
+    times = visits.clocks()[0][rows] if reveal_time else None
+    return Histories(visits, visits.user[rows], visits.first_row[rows], rows, times)
+
+
+def whole_histories(visits: Visits, users: np.ndarray) -> Histories:
+    """Return all the rows of each of the users."""
+    start, stop = (np.searchsorted(visits.user, users + step) for step in (0, 1))
+    return Histories(visits, users, start, stop)
+
+
+def _discover_cases(data: SplitData, scored: np.ndarray, earlier: np.ndarray) -> Cases:
+    def pairs(rows: np.ndarray) -> sp.csr_array:
+        user, place = data.visits.user[rows], data.visits.place[rows]
+        return count_matrix(user, place, data.training.shape).sign()
+
+    seen = pairs(earlier)
+    new = pairs(scored) > seen
+    has_target = np.diff(new.indptr) > 0
+    users = np.flatnonzero(has_target & (np.diff(data.training.counts.indptr) > 0))
+    histories = whole_histories(data.training.visits, users)
+    return Cases(histories, new[users], seen[users], dropped=int(has_target.sum()) - len(users))
+
+
+def _ends_trajectory(visits: Visits) -> np.ndarray:
+    """Mark the last row of each run of two or more check-ins with no gap above a day."""
+    continues = (np.diff(visits.user) == 0) & (np.diff(visits.clocks()[0]) <= _TRAJECTORY_GAP)
+    return np.r_[False, continues] & ~np.r_[continues, False]

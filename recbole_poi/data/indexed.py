@@ -1,0 +1,108 @@
+"""A data set turned into indices and split, ready for any model."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from recbole_poi.data import columns as col
+from recbole_poi.data.cache import Stages
+from recbole_poi.data.catalogue import PADDING_ID, Catalogue
+from recbole_poi.data.split import SplitRule, assign_parts
+from recbole_poi.data.tables import Tables
+from recbole_poi.data.training import TrainingData
+from recbole_poi.data.visits import Visits
+from recbole_poi.errors import UserError
+
+
+@dataclass(frozen=True)
+class SplitData:
+    """Every check-in, the part it belongs to, and the view of it that models are fitted on."""
+
+    visits: Visits
+    part: np.ndarray
+    training: TrainingData
+
+    @classmethod
+    def from_tables(cls, tables: Tables, rule: SplitRule | None = None) -> Self:
+        """Index and split. With no rule, use the split column, or else the default rule.
+
+        Indices follow the sorted ids, so they do not depend on which rows are held out.
+        """
+        checkins = tables.checkins
+        places = Catalogue(tables.places.sort_values(col.PLACE, ignore_index=True))
+        user_ids = sorted(checkins[col.USER].unique())
+        user = _positions(checkins[col.USER], user_ids) + 1
+        place = _positions(checkins[col.PLACE], places.ids[1:]) + 1
+        time = local_time = None
+        if col.TIME in checkins:
+            time = local_time = checkins[col.TIME].to_numpy(np.int64)
+            if col.UTC_OFFSET in checkins:
+                local_time = time + 60 * checkins[col.UTC_OFFSET].to_numpy(np.int64)
+        if rule is None and col.SPLIT in checkins:
+            part = _positions(checkins[col.SPLIT], list(col.PARTS)).astype(np.int8)
+        else:
+            part = assign_parts(user, place, time, rule or SplitRule())
+
+        # At equal times a training row comes before a held-out one; otherwise file order holds.
+        order = np.lexsort((part, user) if time is None else (part, time, user))
+        visits, part = Visits(user, place, time, local_time).take(order), part[order]
+        rows = order[part == col.TRAIN]
+        if not len(rows):
+            raise UserError("The split leaves no training rows. Check its column or eval_args.")
+
+        def numbers(column: str) -> np.ndarray | None:
+            return checkins[column].to_numpy(np.float64)[rows] if column in checkins else None
+
+        training = TrainingData(
+            visits.take(part == col.TRAIN),
+            places,
+            [PADDING_ID, *user_ids],
+            rating=numbers(col.RATING),
+            sentiment=numbers(col.SENTIMENT),
+            text=_texts(checkins[col.TEXT], rows) if col.TEXT in checkins else None,
+        )
+        return cls(visits, part, training)
+
+    def for_run(self, stages: Stages, *, with_text: bool) -> Self:
+        """Return the same data with a run's own clock and cache, and text only if it reads any."""
+        text = self.training.text if with_text else None
+        return replace(self, training=replace(self.training, stages=stages, text=text))
+
+    def save(self, folder: Path) -> None:
+        """Write the check-ins and places into a run folder. Text is left out."""
+        visits, training = self.visits, self.training
+        checkins = pd.DataFrame(
+            {
+                col.USER: pd.Categorical.from_codes(visits.user - 1, training.user_ids[1:]),
+                col.PLACE: pd.Categorical.from_codes(visits.place - 1, training.places.ids[1:]),
+                col.SPLIT: pd.Categorical.from_codes(self.part, col.PARTS),
+            }
+        )
+        if visits.time is not None:
+            checkins[col.TIME] = visits.time
+            checkins[col.UTC_OFFSET] = (visits.local_time - visits.time) // 60
+        for column, values in ((col.RATING, training.rating), (col.SENTIMENT, training.sentiment)):
+            if values is not None:
+                checkins.loc[self.part == col.TRAIN, column] = values
+        checkins.to_parquet(folder / "checkins.parquet", index=False)
+        training.places.table.to_parquet(folder / "places.parquet", index=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
+        tables = (pd.read_parquet(folder / f"{name}.parquet") for name in ("checkins", "places"))
+        return cls.from_tables(Tables(*tables))
+
+
+def _positions(values: pd.Series, known: list[str]) -> np.ndarray:
+    codes, distinct = pd.factorize(values)
+    return pd.Index(known).get_indexer(distinct.astype("str"))[codes].astype(np.int64)
+
+
+def _texts(column: pd.Series, rows: np.ndarray) -> pa.LargeStringArray:
+    table = pa.table({col.TEXT: pa.array(column, pa.large_string())})
+    return table[col.TEXT].take(rows).combine_chunks()

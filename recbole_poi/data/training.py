@@ -1,0 +1,83 @@
+"""The training rows: all that a model is allowed to fit anything on."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from recbole_poi.data.cache import Arrays, Stages
+from recbole_poi.data.catalogue import Catalogue
+from recbole_poi.data.visits import Visits, count_matrix
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Training rows and the catalogue. It holds nothing of a held-out row.
+
+    Attributes:
+        visits: The training check-ins.
+        places: The catalogue.
+        user_ids: Every user's own id, by index, with padding first.
+        rating: Each row's rating, NaN where missing; None if the data has none.
+        sentiment: Each row's ready sentiment level, likewise.
+        text: Each row's text; None if the data has none or it was not asked for.
+        stages: The run's clock and cache.
+    """
+
+    visits: Visits
+    places: Catalogue
+    user_ids: list[str]
+    rating: np.ndarray | None = None
+    sentiment: np.ndarray | None = None
+    text: pa.LargeStringArray | None = None
+    stages: Stages = field(default_factory=Stages)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of users and places, each counting padding."""
+        return len(self.user_ids), len(self.places)
+
+    @cached_property
+    def counts(self) -> sp.csr_array:
+        """`[users, places]` visit counts."""
+        return count_matrix(self.visits.user, self.visits.place, self.shape)
+
+    @cached_property
+    def visited(self) -> sp.csr_array:
+        """`[users, places]` with a one for each distinct pair."""
+        return self.counts.sign()
+
+    @cached_property
+    def has_text(self) -> bool:
+        """Whether any training row has text."""
+        return self.text is not None and bool(pc.max(pc.binary_length(self.text)).as_py())
+
+    def pair_means(self, values: np.ndarray) -> sp.csr_array:
+        """Average a value per row over each user and place. NaN is left out; zero is kept."""
+        known = ~np.isnan(values)
+        pairs = self.visits.user[known], self.visits.place[known]
+        means = sp.csr_array((values[known], pairs), shape=self.shape)
+        means.data /= count_matrix(*pairs, self.shape).data
+        return means
+
+    def cached(self, stage: str, settings: object, compute: Callable[[], Arrays]) -> Arrays:
+        """Return a stage's result, computed once for these rows and these (JSON) settings."""
+        return self.stages.cached(stage, [self._digest, settings], compute)
+
+    @cached_property
+    def _digest(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.shape, self.places.descriptions]).encode())
+        visits = self.visits
+        columns = [visits.user, visits.place, visits.time, visits.local_time, self.rating]
+        for column in (*columns, self.sentiment, self.places.coordinates):
+            digest.update(b"-" if column is None else column.tobytes())
+        if self.text is not None:
+            for buffer in self.text.buffers()[1:]:
+                digest.update(buffer)
+        return digest.hexdigest()

@@ -1,0 +1,82 @@
+"""CAPE (Chang et al., IJCAI 2018): skip-gram plus a layer over each place's words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import embedding
+
+from recbole_poi.data.training import TrainingData
+from recbole_poi.embeddings.sampling_loss import sampling_loss
+from recbole_poi.embeddings.skipgram import SkipGram
+from recbole_poi.errors import UserError
+from recbole_poi.text.documents import documents
+from recbole_poi.text.keywords import top_words
+
+_PLACES_PER_STEP = 256
+
+
+class Cape(SkipGram):
+    """Minimises the context loss plus `cape_alpha` times the text loss, a batch of each per step.
+
+    The paper concatenates the place and word vectors (Eq. 5), so an output word vector is twice
+    as long: `cape_join: concat`. The authors' code maps the concatenation back to one vector's
+    length, `cape_join: linear`.
+    """
+
+    def __init__(
+        self, data: TrainingData, size: int, settings: Mapping[str, Any], seed: int
+    ) -> None:
+        super().__init__(data, size, settings, seed)
+        self.alpha, self.word_window = settings["cape_alpha"], settings["word_window"]
+        chosen = top_words(
+            documents(data).places,
+            count=settings["cape_words"],
+            min_places=settings["cape_min_places"],
+            weighting=settings["cape_weighting"],
+        )
+        self.described = np.flatnonzero(chosen[:, 1] >= 0)
+        if not len(self.described):
+            raise UserError(
+                f"CAPE needs text, names or categories: no place has two words that "
+                f"{settings['cape_min_places']} places use. Lower cape_min_places, or use SG."
+            )
+        # Renumbered over the words in use. The -1 of an empty slot, as at padding, becomes 0.
+        vocabulary, numbers = np.unique(chosen, return_inverse=True)
+        self.words = numbers.reshape(chosen.shape)[:, : (chosen >= 0).sum(axis=1).max()]
+
+        # Its own random stream, so that alpha = 0 is skip-gram exactly.
+        self.text_rng = np.random.default_rng([seed, 1])
+        self.word_inputs = self.table(len(vocabulary), self.text_rng)
+        self.concatenate = settings["cape_join"] == "concat"
+        halves = [self.table(len(vocabulary), self.text_rng) for _ in range(1 + self.concatenate)]
+        self.word_outputs = torch.nn.Parameter(torch.cat(halves, dim=1).detach())
+        self.join = torch.nn.Parameter(torch.eye(size).repeat(2, 1, 1))
+
+    def loss(self, rows: np.ndarray) -> torch.Tensor:
+        """Return Eq. 9, as a loss."""
+        places = self.text_rng.permutation(self.described)[:_PLACES_PER_STEP]
+        return super().loss(rows) + self.alpha * self.text_loss(places)
+
+    def text_loss(self, places: np.ndarray) -> torch.Tensor:
+        """Return Eq. 8 over every ordered pair of each place's words."""
+        shape = len(places), self.negatives
+        negatives = self.tensor(self.text_rng.integers(1, len(self.word_outputs), shape))
+        words = self.tensor(self.words[places])
+        inputs = self.text_inputs(self.tensor(places), words)
+        return sampling_loss(inputs, self.word_outputs, words, negatives, self.word_pairs(words))
+
+    def text_inputs(self, places: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
+        """Join each place's vector to each of its `[places, k]` words' vectors."""
+        place, word = embedding(places, self.places)[:, None], embedding(words, self.word_inputs)
+        if self.concatenate:
+            return torch.cat([place.expand_as(word), word], dim=2)
+        return place @ self.join[0] + word @ self.join[1]
+
+    def word_pairs(self, words: torch.Tensor) -> torch.Tensor:
+        """Return `[places, k, k]` ones at the pairs of different, real words within the window."""
+        slots = torch.arange(words.shape[1], device=words.device)
+        apart = (slots[:, None] - slots).abs()
+        near = (apart > 0) & (apart <= (self.word_window or len(slots)))
+        return (near & (words[:, :, None] > 0) & (words[:, None, :] > 0)).float()

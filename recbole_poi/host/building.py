@@ -1,0 +1,52 @@
+"""Building a model: fresh and ready to train, or from saved weights."""
+
+from pathlib import Path
+from typing import Any
+
+from recbole.utils import init_seed
+
+from recbole_poi.errors import UserError
+from recbole_poi.host.dataset import PlaceDataset, require_columns
+from recbole_poi.host.pretrained import start_from_vectors
+from recbole_poi.host.weights import load_weights
+
+
+def new_model(dataset: PlaceDataset) -> Any:
+    """Build a model and fit its fixed parts."""
+    config, training = dataset.config, dataset.training
+    require_columns(training, dataset.traits.needs, config["model"])
+    with training.stages.timed("preparation"):
+        model = _construct(dataset)
+        if hasattr(model, "prepare"):
+            model.prepare(dataset)
+        if config["poi_embedding"]:
+            model.starting_vectors = start_from_vectors(model, dataset)
+    return model.to(config["device"])
+
+
+def saved_model(dataset: PlaceDataset, weights: Path) -> Any:
+    """Build a model and give it saved weights."""
+    model = _construct(dataset).to(dataset.config["device"])
+    load_weights(model, weights)
+    return model.eval()
+
+
+def _construct(dataset: PlaceDataset) -> Any:
+    # Some of RecBole's models draw state that they do not save, so loading repeats the seed too.
+    config = dataset.config
+    init_seed(config["seed"], config["reproducibility"])
+    try:
+        return config.model_class(config, dataset)
+    except (ValueError, NotImplementedError, AssertionError) as error:
+        if isinstance(error, UserError) or not _raised_by_recbole(error):
+            raise
+        raise UserError(f"{config['model']} refuses these settings or data: {error}") from error
+
+
+def _raised_by_recbole(error: BaseException) -> bool:
+    """RecBole's constructors check settings with plain exceptions; a user's own bug is not one."""
+    trace, modules = error.__traceback__, []
+    while trace:
+        modules.append(trace.tb_frame.f_globals.get("__name__", ""))
+        trace = trace.tb_next
+    return any(module.startswith("recbole.model.") for module in modules)

@@ -1,0 +1,70 @@
+"""Feeding RecBole's evaluator from the rank of each target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from recbole.evaluator import Collector
+
+from recbole_poi.data.ranking import target_ranks, top_places
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Where a model put the right answers. Kept in the run folder for intervals and slices.
+
+    Attributes:
+        case: The case of each target, in rising order.
+        place: Each target.
+        rank: Its rank among the places not masked, from 1.
+        top: `[cases, largest cut-off]` recommended places, 0 where too few qualify. It has no
+            columns where nothing asked for it.
+    """
+
+    case: np.ndarray
+    place: np.ndarray
+    rank: np.ndarray
+    top: np.ndarray
+
+    def hits(self, cut_off: int) -> np.ndarray:
+        """Return RecBole's `rec.topk`: per case, a flag for each position, then its targets."""
+        hits = np.zeros((len(self.top), cut_off + 1), dtype=np.int32)
+        within = self.rank <= cut_off
+        hits[self.case[within], self.rank[within] - 1] = 1
+        hits[:, -1] = np.bincount(self.case, minlength=len(hits))
+        return hits
+
+    def reciprocal_ranks(self) -> np.ndarray:
+        """Return, per case, one over the rank of its best target."""
+        best = np.zeros(len(self.top))
+        np.maximum.at(best, self.case, 1 / self.rank)
+        return best
+
+
+class RankCollector(Collector):
+    """Counts the places ahead of each target, which needs no sort and gives ranks past top-k."""
+
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        self._batches: list[tuple[np.ndarray, ...]] = []
+        self._n_cases = 0
+
+    def collect(self, scores: np.ndarray, targets: sp.csr_array, *, keep_top: bool) -> None:
+        """Rank one batch of cases."""
+        cases, places = (index.astype(np.int64) for index in targets.nonzero())
+        top = np.zeros((len(scores), 0), dtype=np.int32)
+        if keep_top or self.register.need("rec.items"):
+            top = top_places(scores, max(self.topk)).astype(np.int32)
+        ranks = target_ranks(scores, cases, places)
+        self._batches.append((cases + self._n_cases, places, ranks, top))
+        self._n_cases += len(scores)
+
+    def finish(self) -> Ranks:
+        """Return the ranks collected, and leave what the evaluator reads in `data_struct`."""
+        ranks = Ranks(*map(np.concatenate, zip(*self._batches, strict=True)))
+        self._batches, self._n_cases = [], 0
+        self.data_struct.set("rec.topk", torch.from_numpy(ranks.hits(max(self.topk))))
+        self.data_struct.set("rec.items", torch.from_numpy(ranks.top))
+        return ranks

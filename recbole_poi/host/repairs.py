@@ -1,0 +1,88 @@
+"""What RecBole 1.2.0 needs to run on current NumPy, SciPy and torch, and to score repeatably."""
+
+import sys
+import warnings
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+
+class _NumpyWithFloat:
+    """NumPy plus the `np.float` that it removed. Only RecBole's modules get to see it."""
+
+    float = float
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+def _update_cells(matrix: sp.dok_matrix, cells: dict[tuple[int, int], float]) -> None:
+    rows, columns = np.array(list(cells)).T
+    matrix[rows, columns] = list(cells.values())
+
+
+def repaired(model_class: Any) -> type:
+    """Return one of RecBole's model classes, or a subclass of the same name that mends it."""
+    mixin = _MODEL_REPAIRS.get(model_class.__name__)
+    return type(model_class.__name__, (mixin, model_class), {}) if mixin else model_class
+
+
+class _NoDropoutInScores:
+    """NGCF builds its dropout inside `forward`, so `eval()` does not turn it off."""
+
+    message_dropout: float
+
+    def full_sort_predict(self, interaction: Any) -> torch.Tensor:
+        rate, self.message_dropout = self.message_dropout, 0.0
+        try:
+            return super().full_sort_predict(interaction)  # type: ignore[misc]
+        finally:
+            self.message_dropout = rate
+
+
+class _BoundedSample:
+    """DGCF samples more users or places than a small data set has."""
+
+    def __init__(self, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)  # type: ignore[call-arg]
+        self.cor_batch_size: int = min(self.cor_batch_size, dataset.user_num, dataset.item_num)
+
+
+class _OwnListForEachUser:
+    """Random gives one list to a whole batch of users."""
+
+    n_items: int
+
+    def full_sort_predict(self, interaction: Any) -> torch.Tensor:
+        return torch.rand(len(interaction), self.n_items)
+
+
+_MODEL_REPAIRS = {"DGCF": _BoundedSample, "NGCF": _NoDropoutInScores, "Random": _OwnListForEachUser}
+
+
+def apply_repairs() -> None:
+    """Apply every repair. Doing so twice is harmless."""
+    for name in ("recbole.evaluator.metrics", "recbole.data.interaction"):
+        vars(import_module(name))["np"] = _NumpyWithFloat()
+
+    # LightGCN, NGCF, GCMC and SpectralCF call this private method, which SciPy removed.
+    if not hasattr(sp.dok_matrix, "_update"):
+        sp.dok_matrix._update = _update_cells
+
+    # LDiffRec imports a package that RecBole does not declare, and takes every model down with it.
+    absent = ModuleType("kmeans_pytorch")
+    vars(absent)["kmeans"] = None
+    sys.modules.setdefault(absent.__name__, absent)
+    import_module("recbole.model.general_recommender")
+    if sys.modules[absent.__name__] is absent:
+        del sys.modules[absent.__name__]
+
+    # ADMMSLIM breaks ties with fresh noise. Here they follow one fixed order.
+    vars(import_module("recbole.model.general_recommender.admmslim"))["add_noise"] = lambda x: x
+
+    # Notices about RecBole's own calls to torch, on which a user can do nothing.
+    warnings.filterwarnings("ignore", module=r"recbole\.")

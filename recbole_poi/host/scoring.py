@@ -1,0 +1,63 @@
+"""Scoring every place for some histories. Evaluation and serving both come through here."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from recbole_poi.data.visits import Histories
+from recbole_poi.errors import UserError
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.host.queries import Query, make_query, with_places
+
+_PAIRS_PER_PREDICT = 4096
+# A sequence's activations outweigh its scores, and are fastest while they fit in cache.
+_MOST_SEQUENCES_ON_CPU = 256
+
+
+def case_batches(dataset: PlaceDataset, n_cases: int) -> Iterator[slice]:
+    """Cut cases into batches whose scores fit in `eval_batch_size`."""
+    size = max(1, dataset.config["eval_batch_size"] // dataset.item_num)
+    if dataset.traits.sequential and dataset.config["device"].type == "cpu":
+        size = min(size, _MOST_SEQUENCES_ON_CPU)
+    return (slice(start, start + size) for start in range(0, n_cases, size))
+
+
+@torch.no_grad()
+def score_places(
+    model: Any, dataset: PlaceDataset, histories: Histories, masked: sp.csr_array | None = None
+) -> np.ndarray:
+    """Return `[histories, places]` scores, with minus infinity at padding and masked places."""
+    n_cases = len(histories)
+    if n_cases == 1 and dataset.traits.sequential and not dataset.traits.causal:
+        histories = histories.take(np.zeros(2, dtype=np.int64))  # Some squeeze a batch of one.
+    query = make_query(dataset, histories)
+    if dataset.config["transform"] == "inverse_itemseq":
+        query = dataset.transform(dataset, query)
+    query = query.to(dataset.config["device"])
+    try:
+        raw = model.full_sort_predict(query)
+    except NotImplementedError:
+        raw = _predict_every_pair(model, query, dataset.item_num)
+
+    raw = raw.reshape(len(histories), dataset.item_num)[:n_cases]
+    raw = raw if raw.dtype == torch.float64 else raw.float()
+    # This also copies, so that masking cannot write into the model's own tensors.
+    limits = torch.finfo(raw.dtype)
+    clamped = raw.clamp(limits.min, limits.max).contiguous()
+    clamped[:, 0] = -torch.inf
+    if clamped.max().isnan():
+        raise UserError(f"{dataset.config['model']} gave a NaN score. Try a lower learning_rate.")
+    scores = clamped.cpu().numpy()
+    if masked is not None:
+        scores[masked.nonzero()] = -np.inf
+    return scores
+
+
+def _predict_every_pair(model: Any, query: Query, n_places: int) -> torch.Tensor:
+    pairs = np.arange(len(query.histories) * n_places)
+    blocks = np.array_split(pairs, -(-len(pairs) // _PAIRS_PER_PREDICT))
+    queries = (with_places(query, *np.divmod(block, n_places)) for block in blocks)
+    return torch.cat([model.predict(block).reshape(-1) for block in queries])

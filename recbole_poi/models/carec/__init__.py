@@ -1,0 +1,1 @@
+"""CARec: three fixed preferences guide an adaptive BPR."""

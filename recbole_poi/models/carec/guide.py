@@ -1,0 +1,117 @@
+"""CARec's overall preference p(u, v): the product of three fixed preferences (sections 4.1-4.3)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from recbole_poi.data.ranking import top_places
+from recbole_poi.data.training import TrainingData
+from recbole_poi.models.factorization import Factors, factorize
+from recbole_poi.text.sentiment import sentiment
+from recbole_poi.text.topics import Topics, reweight_by_visitors, topics
+
+_FLOOR = 1e-4
+_CELLS_PER_BLOCK = 1 << 21
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A product of low-rank tables, each raised to a power.
+
+    Attributes:
+        preferences: Each table and its power.
+        clamp: Keep each preference above zero, so that two dislikes cannot multiply into a like.
+    """
+
+    preferences: list[tuple[Factors, float]]
+    clamp: bool
+
+    def of_pairs(self, users: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Return p for each user and place."""
+        blocks = 1 + len(users) * 64 // _CELLS_PER_BLOCK
+        parts = []
+        for some, theirs in zip(*(np.array_split(v, blocks) for v in (users, places)), strict=True):
+            dots = [np.vecdot(f.users[some], f.places[theirs]) for f, _ in self.preferences]
+            parts.append(self._product([torch.from_numpy(values) for values in dots]))
+        return np.concatenate(parts)
+
+    def best_unvisited(self, visited: sp.csr_array, count: int) -> np.ndarray:
+        """Return `[users, count]` unvisited places by falling p, with 0 where too few are left."""
+        size = max(32, _CELLS_PER_BLOCK // visited.shape[1])
+        tables = [
+            (torch.from_numpy(f.users), torch.from_numpy(f.places)) for f, _ in self.preferences
+        ]
+        best = np.empty((visited.shape[0], count), dtype=np.int32)
+        for start in range(0, len(best), size):
+            block = slice(start, start + size)
+            scores = self._product([users[block] @ places.T for users, places in tables])
+            scores[:, 0] = scores[visited[block].nonzero()] = -np.inf
+            best[block] = top_places(scores, count)
+        return best
+
+    def _product(self, values: list[torch.Tensor]) -> np.ndarray:
+        product = torch.ones_like(values[0])
+        for value, (_, power) in zip(values, self.preferences, strict=True):
+            if self.clamp:
+                product *= value.clamp_(min=_FLOOR).pow_(power)
+            else:
+                product *= value.sign() * value.abs().pow_(power)
+        return product.numpy()
+
+
+@dataclass(frozen=True)
+class Modules:
+    """What fitting the modules gave.
+
+    Attributes:
+        guide: Their product, or None if there is none: j and k then keep their random order.
+        topics: Users' topics and places' reweighted topics, if that module ran.
+        notes: What was left out or substituted.
+    """
+
+    guide: Guide | None
+    topics: Topics | None
+    notes: tuple[str, ...]
+
+
+def fit_modules(data: TrainingData, config: Any) -> Modules:
+    """Fit each module that is switched on and has input."""
+    preferences, notes, found = [], [], None
+    if config["use_checkins"]:
+        values = data.counts.copy()
+        values.data **= config["checkin_count_power"]
+        zero_weight = config["checkin_zero_weight"]
+        preferences.append((_pmf(data, values, config, "checkin", zero_weight), 1.0))
+    if config["use_sentiment"]:
+        if felt := sentiment(data):
+            preferences.append(
+                (_pmf(data, felt.levels, config, "sentiment"), config["sentiment_power"])
+            )
+            notes += [f"Sentiment comes from {felt.source}."] * (felt.source != "text")
+        else:
+            notes.append("The sentiment module is left out: there is no English text or rating.")
+    if config["use_topics"]:
+        if found := topics(data, n_topics=config["n_topics"], passes=config["topic_passes"]):
+            places = reweight_by_visitors(found.users, found.places, data.visited)
+            found = Topics(found.users, places, found.words)
+            preferences.append((Factors(found.users, places), config["topic_power"]))
+        else:
+            notes.append(
+                "The topic module is left out: there is no text that users share words of."
+            )
+    if not preferences:
+        notes.append("No module guides the ranking: unvisited places are ordered at random.")
+    guide = Guide(preferences, config["clamp_preferences"]) if preferences else None
+    return Modules(guide, found, tuple(notes))
+
+
+def _pmf(
+    data: TrainingData, values: sp.csr_array, config: Any, module: str, zero_weight: float = 0.0
+) -> Factors:
+    size, penalty = config[f"{module}_size"], config[f"{module}_penalty"]
+    rng = np.random.default_rng(config["seed"])
+    with data.stages.timed("factorization"):
+        return factorize(values, size=size, penalty=penalty, rng=rng, zero_weight=zero_weight)

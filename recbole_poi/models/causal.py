@@ -1,0 +1,75 @@
+"""The base of sequential models that learn from every position of a window."""
+
+from typing import Any
+
+import torch
+from recbole.data.interaction import Interaction
+from torch.nn.functional import embedding, softplus
+
+from recbole_poi.data.columns import PLACE
+from recbole_poi.host.batches import NEGATIVE
+from recbole_poi.host.queries import LENGTHS, PLACES
+from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models.softmax_loss import catalogue_loss
+
+
+class Causal(PlaceModel):
+    """A mixin for a SequentialRecommender whose score is a state's dot product with a place.
+
+    Attributes:
+        loss_type: `CE` is a softmax over all places, and `BPR` a ranking against sampled ones.
+    """
+
+    causal = True
+    loss_type: str
+    item_embedding: Any
+
+    def encode(self, interaction: Interaction) -> torch.Tensor:
+        """Return `[cases, positions, d]` states. None may depend on a later position."""
+        raise NotImplementedError
+
+    def output_table(self) -> torch.Tensor:
+        """Return the `[places, d]` vectors that states are scored against."""
+        return self.item_embedding.weight
+
+    def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
+        """Return the mean loss over the real positions of a batch of windows."""
+        states, table = self.encode(interaction)[interaction[PLACES] > 0], self.output_table()
+        if self.loss_type == "CE":
+            return catalogue_loss(states, table, interaction[PLACE])
+        gaps = embedding(interaction[NEGATIVE], table) - embedding(interaction[PLACE], table)
+        return softplus((states * gaps).sum(dim=2)).mean()
+
+    def last_states(self, interaction: Interaction) -> torch.Tensor:
+        """Return `[cases, d]` states after the whole of each history."""
+        states, lengths = self.encode(interaction), interaction[LENGTHS]
+        return states[torch.arange(len(lengths), device=lengths.device), lengths - 1]
+
+    def full_sort_predict(self, interaction: Interaction) -> torch.Tensor:
+        """Score every place."""
+        return self.last_states(interaction) @ self.output_table().T
+
+    def predict(self, interaction: Interaction) -> torch.Tensor:
+        """Score one place for each case."""
+        return (self.last_states(interaction) * self.output_table()[interaction[PLACE]]).sum(dim=1)
+
+
+class EveryPosition(Causal):
+    """For RecBole's causal models, whose `forward` ends by gathering the last position."""
+
+    forward: Any
+
+    def gather_indexes(self, output: torch.Tensor, gather_index: torch.Tensor) -> torch.Tensor:
+        """Keep every position."""
+        return output
+
+    def encode(self, interaction: Interaction) -> torch.Tensor:
+        """Run RecBole's own network."""
+        return self.forward(interaction[PLACES], interaction[LENGTHS])
+
+
+def small_table(rows: int, size: int) -> torch.nn.Embedding:
+    """Return a table of small random vectors, with zeros for the padding."""
+    table = torch.nn.Embedding(rows, size, padding_idx=0)
+    torch.nn.init.normal_(table.weight[1:], std=0.1)
+    return table

@@ -1,0 +1,42 @@
+"""EASE (Steck, WWW 2019), scored from a history."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from recbole_poi.data.visits import Histories
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.models.closed_form import ClosedForm, require_square_table
+
+
+def inverse_gram(visited: sp.csr_array, penalty: float) -> np.ndarray:
+    """Return the inverse of `visited.T @ visited + penalty * I`, by Cholesky, in place."""
+    gram = torch.from_numpy((visited.T @ visited).toarray(order="F"))
+    gram.diagonal().add_(penalty)
+    torch.linalg.cholesky(gram, out=gram)
+    return torch.cholesky_inverse(gram, out=gram).numpy().T  # Symmetric: this is C order.
+
+
+class EASE(ClosedForm):
+    """The scores of RecBole's EASE, for any history. It holds a places x places table."""
+
+    reads_history = True
+    other_parameter_name = ("weights",)
+
+    def __init__(self, config: Any, dataset: PlaceDataset) -> None:
+        super().__init__(config, dataset)
+        require_square_table("EASE", self.n_items, copies=2)
+        self.penalty = config["reg_weight"]
+        self.weights = np.zeros((0, 0), dtype=np.float32)
+
+    def prepare(self, dataset: PlaceDataset) -> None:
+        """Regress each place on all the others."""
+        self.weights = inverse_gram(dataset.training.visited, self.penalty)
+        self.weights /= -self.weights.diagonal()
+        np.fill_diagonal(self.weights, 0)
+
+    def score(self, histories: Histories) -> np.ndarray:
+        """Sum the weights of the distinct places visited."""
+        return histories.visited(self.n_items) @ self.weights

@@ -1,0 +1,110 @@
+"""Probabilistic matrix factorisation, solved by alternating least squares."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+import scipy.sparse as sp
+
+_SWEEPS = 15
+_STEPS_PER_SWEEP = 4
+_START_SCALE = 0.1
+
+
+@dataclass(frozen=True)
+class Factors:
+    """A `[users, places]` table that is never held whole: `users @ places.T`."""
+
+    users: np.ndarray
+    places: np.ndarray
+
+
+def factorize(
+    values: sp.csr_array,
+    *,
+    size: int,
+    penalty: float,
+    rng: np.random.Generator,
+    zero_weight: float = 0.0,
+) -> Factors:
+    """Minimise the squared error of the stored cells plus `penalty` times the squared factors.
+
+    Args:
+        values: `[users, places]`; only stored cells are observed.
+        size: The length of a factor.
+        penalty: The L2 penalty, the ratio of the noise's variance to the prior's.
+        rng: Draws the start.
+        zero_weight: Counts every other cell as a zero of this weight. PMF itself has 0.
+    """
+    by_user = values.astype(np.float32)
+    by_place = by_user.T.tocsr()
+    users, places = (rng.normal(0, _START_SCALE, (n, size)).astype("f4") for n in values.shape)
+    for _ in range(_SWEEPS):
+        for rows, own, other in ((by_user, users, places), (by_place, places, users)):
+            shared = zero_weight * (other.T @ other) + penalty * np.eye(size, dtype=np.float32)
+            cells = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
+            _improve(own, other, *cells, shared, np.float32(1 - zero_weight))
+    return Factors(users, places)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _improve(
+    own: np.ndarray,
+    other: np.ndarray,
+    ends: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    shared: np.ndarray,
+    extra: np.float32,
+) -> None:
+    """Take conjugate-gradient steps on each row's `(shared + extra * O'O) x = O'values`."""
+    residual, product = np.empty_like(own[0]), np.empty_like(own[0])
+    for row in range(len(own)):
+        x, seen = own[row], columns[ends[row] : ends[row + 1]]
+        if not len(seen):
+            x[:] = 0
+            continue
+        _multiply(x, other, seen, shared, extra, product)
+        residual[:] = -product
+        for cell in range(len(seen)):
+            _add(residual, values[ends[row] + cell], other[seen[cell]])
+        direction, norm = residual.copy(), _dot(residual, residual)
+        for _ in range(_STEPS_PER_SWEEP):
+            if norm < 1e-16:
+                break
+            _multiply(direction, other, seen, shared, extra, product)
+            step = norm / _dot(direction, product)
+            _add(x, step, direction)
+            _add(residual, -step, product)
+            norm, previous = _dot(residual, residual), norm
+            direction *= norm / previous
+            direction += residual
+
+
+@numba.njit(cache=True, fastmath=True)
+def _multiply(
+    x: np.ndarray,
+    other: np.ndarray,
+    seen: np.ndarray,
+    shared: np.ndarray,
+    extra: np.float32,
+    product: np.ndarray,
+) -> None:
+    for at in range(len(x)):
+        product[at] = _dot(shared[at], x)
+    for column in seen:
+        _add(product, extra * _dot(other[column], x), other[column])
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for at in range(len(first)):
+        total += first[at] * second[at]
+    return total
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _add(target: np.ndarray, scale: np.float32, vector: np.ndarray) -> None:
+    for at in range(len(target)):
+        target[at] += scale * vector[at]

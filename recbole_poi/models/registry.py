@@ -1,0 +1,61 @@
+"""Turning a model's name into its class: ours and registered ones, plugins, then RecBole's."""
+
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from recbole.model.abstract_recommender import GeneralRecommender, SequentialRecommender
+
+from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.host.builtin import builtin_model, builtin_models
+
+ENTRY_POINT_GROUP = "recbole_poi.models"
+
+# Each model's module in this package.
+OUR_MODELS = {
+    "CARec": "carec.model",
+    "EASE": "ease",
+    "GRU": "recurrent",
+    "GRU4Rec": "gru4rec",
+    "ItemKNN": "itemknn",
+    "LSTM": "recurrent",
+    "MostVisited": "most_visited",
+    "Pop": "pop",
+    "SASRec": "sasrec",
+    "STELLAR": "stellar",
+    "STRNN": "strnn",
+}
+_registered: dict[str, type] = {}
+
+
+def register_model(model_class: type, name: str | None = None) -> type:
+    """Make a model class available by name, by default its own. Also works as a decorator."""
+    name = name or getattr(model_class, "__name__", str(model_class))
+    _check(model_class, name)
+    if "+" in name or name.lower() in map(str.lower, [*OUR_MODELS, *builtin_models(), "CAPE"]):
+        raise UserError(f"A model cannot be called {name}: it is taken, or has a +. Rename it.")
+    _registered[name] = model_class
+    return model_class
+
+
+def find_model(name: str) -> tuple[str, type]:
+    """Return a model's proper name and its class. Letter case does not matter."""
+    plugins = entry_points(group=ENTRY_POINT_GROUP)
+    names = [*OUR_MODELS, *_registered, *sorted(plugins.names), *builtin_models()]
+    found = next((known for known in names if known.lower() == name.lower()), None)
+    if found is None:
+        hint = did_you_mean(name, names) or f" Ours are {', '.join(OUR_MODELS)}."
+        raise UserError(f"There is no model called {name!r}.{hint}")
+    if found in OUR_MODELS:
+        return found, getattr(import_module(f"recbole_poi.models.{OUR_MODELS[found]}"), found)
+    if found in _registered:
+        return found, _registered[found]
+    if found in plugins.names:
+        return found, _check(plugins[found].load(), found)
+    return found, builtin_model(found)
+
+
+def _check(model_class: type, name: str) -> type:
+    bases = GeneralRecommender, SequentialRecommender
+    if not (isinstance(model_class, type) and issubclass(model_class, bases)):
+        raise UserError(f"{name} must extend GeneralRecommender or SequentialRecommender.")
+    return model_class

@@ -1,0 +1,44 @@
+"""Telling which texts are not English."""
+
+import re
+from functools import cache
+
+from langdetect import PROFILES_DIRECTORY, DetectorFactory, LangDetectException
+
+# Frequent in English, and not frequent in the other languages of the Latin alphabet.
+_ENGLISH = frozenset(
+    """the and with this that they you for were have are but not it very my our of there from
+    your get had their great good place food at""".split()  # noqa: SIM905
+)
+_PLAIN_SHARE = 0.08
+_FEWEST_LETTERS = 40
+_SAMPLE_LENGTH = 600
+_TAGS_AND_LINKS = re.compile(r"[#@]\w+|https?://\S+")
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+@cache
+def _detectors() -> DetectorFactory:
+    factory = DetectorFactory()
+    factory.load_profile(PROFILES_DIRECTORY)
+    factory.set_seed(0)
+    return factory
+
+
+def is_foreign(text: str) -> bool:
+    """Return whether a text is surely in another language.
+
+    langdetect is slow, and unreliable on a few words, so it is asked only about texts that are
+    long enough to judge and not plainly English.
+    """
+    words = _LETTERS.findall(_TAGS_AND_LINKS.sub(" ", text[:_SAMPLE_LENGTH]).lower())
+    if sum(map(len, words)) < _FEWEST_LETTERS:
+        return False
+    if sum(word in _ENGLISH for word in words) >= _PLAIN_SHARE * len(words):
+        return False
+    detector = _detectors().create()
+    detector.append(" ".join(words))
+    try:
+        return all(guess.lang != "en" for guess in detector.get_probabilities())
+    except LangDetectException:  # Letters of a script that it has no profile for.
+        return True

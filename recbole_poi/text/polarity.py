@@ -1,0 +1,63 @@
+"""Scoring texts with VADER. Worker processes import this file, so it imports little."""
+
+import math
+import re
+import string
+from collections.abc import Iterator
+from functools import cache
+
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from recbole_poi.text.language import is_foreign
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+# VADER's time is quadratic in a piece's words, and it spells an emoji out as several words.
+_LONGEST_PIECE = 400
+_LONGEST_PIECE_WITH_EMOJI = 120
+_PIECE = re.compile(
+    rf"\S.{{0,{_LONGEST_PIECE_WITH_EMOJI}}}(?!\S)|\S{{{_LONGEST_PIECE_WITH_EMOJI}}}"
+)
+
+# Words that VADER lacks or misreads in reviews of venues, on its scale of -4 to 4. Model-labelled.
+VENUE_WORDS = {
+    **dict.fromkeys(("tasty", "flavorful", "yum", "scrumptious", "phenomenal", "killer"), 2.2),
+    **dict.fromkeys(("attentive", "cozy", "juicy", "authentic", "gem", "affordable"), 1.6),
+    **dict.fromkeys(("bland", "overpriced", "soggy", "overcooked", "undercooked"), -1.9),
+    **dict.fromkeys(("tasteless", "flavorless", "inedible", "stale", "overrated"), -2.3),
+    **dict.fromkeys(("mediocre", "underwhelming", "underwhelmed", "greasy", "meh"), -1.5),
+}
+
+
+@cache
+def _analyzer() -> SentimentIntensityAnalyzer:
+    analyzer = SentimentIntensityAnalyzer()
+    analyzer.lexicon.update(VENUE_WORDS)
+    return analyzer
+
+
+def score_texts(texts: list[str]) -> list[float]:
+    """Return each text's mean compound score over its sentences; NaN if blank or not English."""
+    return [math.nan if not text.strip() or is_foreign(text) else _score(text) for text in texts]
+
+
+def _score(text: str) -> float:
+    scores = [_score_piece(piece) for piece in _pieces(text.replace("to die for", "delicious"))]
+    return sum(scores) / len(scores)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    for sentence in _SENTENCE_END.split(text):
+        if len(sentence) > (_LONGEST_PIECE if sentence.isascii() else _LONGEST_PIECE_WITH_EMOJI):
+            yield from _PIECE.findall(sentence)
+        elif sentence.strip():
+            yield sentence
+
+
+def _score_piece(piece: str) -> float:
+    analyzer = _analyzer()
+    if piece.isascii():  # VADER gives zero to a piece with no word of its lexicon.
+        words = piece.lower().split()
+        bare = [word.strip(string.punctuation) for word in words]
+        if analyzer.lexicon.keys().isdisjoint(words + bare):
+            return 0.0
+    return analyzer.polarity_scores(piece)["compound"]

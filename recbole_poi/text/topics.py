@@ -1,0 +1,112 @@
+"""Topics of users and places in one space (CARec, section 4.3)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from recbole_poi.data.cache import Arrays
+from recbole_poi.data.training import TrainingData
+from recbole_poi.text.documents import documents
+
+_TOPIC_WORD_PRIOR = 0.01
+_MOST_WORDS = 20_000
+_COMMON_SHARE = 0.3  # A word used by more users than this tells none of them apart.
+_FEWEST_FOR_COMMON = 1000
+_DOCUMENTS_PER_UPDATE = 500
+_WORDS_PER_TOPIC = 10
+_SEED = 0  # Fixed, so that runs with different seeds share the text work.
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Topic shares, each row summing to one. An empty document is uniform.
+
+    Attributes:
+        users: `[users, topics]`, the paper's theta.
+        places: `[places, topics]`, from each place's document alone.
+        words: `[topics, 10]`, each topic's most telling words.
+    """
+
+    users: np.ndarray
+    places: np.ndarray
+    words: np.ndarray
+
+
+def topics(data: TrainingData, *, n_topics: int, passes: int) -> Topics | None:
+    """Fit LDA on the users' documents and infer the places' with the topics fixed. Cached.
+
+    Returns None if no two users share a word.
+    """
+    if not data.has_text:
+        return None
+    stored = data.cached("topics", [n_topics, passes], lambda: _fit(data, n_topics, passes))
+    return Topics(**stored) if stored else None
+
+
+def reweight_by_visitors(
+    user_topics: np.ndarray, place_topics: np.ndarray, visited: sp.csr_array
+) -> np.ndarray:
+    """Return the paper's pi: each place's topics, weighted by its visitors' mean topics."""
+    acceptance = visited.T @ user_topics
+    acceptance[acceptance.sum(axis=1) == 0] = 1
+    return _shares(acceptance * place_topics)
+
+
+def _shares(weights: np.ndarray) -> np.ndarray:
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _bags(counts: sp.csr_array) -> Iterator[list[tuple[int, float]]]:
+    for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
+        words, times = counts.indices[start:stop].tolist(), counts.data[start:stop].tolist()
+        yield list(zip(words, times, strict=True))
+
+
+class _Corpus:
+    """Rows of a matrix as gensim's bags of words, never all in memory as Python objects."""
+
+    def __init__(self, counts: sp.csr_array) -> None:
+        self.counts = counts
+
+    def __len__(self) -> int:
+        return self.counts.shape[0]
+
+    def __iter__(self) -> Iterator[list[tuple[int, float]]]:
+        return _bags(self.counts)
+
+
+def _fit(data: TrainingData, n_topics: int, passes: int) -> Arrays:
+    from gensim.models import LdaModel
+    from threadpoolctl import threadpool_limits
+
+    bags = documents(data)
+    writers = np.flatnonzero(np.diff(bags.users.indptr))
+    used_by = np.bincount(bags.users.indices, minlength=len(bags.words))
+    too_many = _COMMON_SHARE * max(len(writers), _FEWEST_FOR_COMMON)
+    usable = np.flatnonzero((used_by >= 2) & (used_by <= too_many))
+    kept = usable[np.argsort(-used_by[usable], kind="stable")[:_MOST_WORDS]]
+    if not len(kept):
+        return {}
+    users, places = bags.users[:, kept], bags.places[:, kept]
+
+    with threadpool_limits(1):  # The products are tiny: threads only cost time.
+        model = LdaModel(
+            _Corpus(users[np.random.default_rng(_SEED).permutation(writers)]),
+            num_topics=n_topics,
+            id2word=dict(enumerate(bags.words[kept])),
+            chunksize=_DOCUMENTS_PER_UPDATE,
+            passes=passes,
+            eta=_TOPIC_WORD_PRIOR,
+            eval_every=None,
+            random_state=_SEED,
+        )
+        # Inference returns the topic counts plus alpha, so normalising gives the paper's formula.
+        user_topics, place_topics = (model.inference(_Corpus(m))[0] for m in (users, places))
+
+    word_shares = model.get_topics()
+    telling = word_shares * np.log(word_shares / word_shares.mean(axis=0))
+    best = np.argsort(-telling, axis=1, kind="stable")[:, :_WORDS_PER_TOPIC]
+    words = bags.words[kept][best]
+    return {"users": _shares(user_topics), "places": _shares(place_topics), "words": words}
