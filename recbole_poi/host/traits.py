@@ -9,8 +9,14 @@ from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
 from recbole.utils import ModelType
 
+from recbole_poi.data.visits import Histories, Visits
+
 if TYPE_CHECKING:
     from recbole_poi.host.dataset import PlaceDataset
+
+
+class UndatedVisits(Visits):
+    """Visits that came to `recommend` without times. The order is real; the times are assumed."""
 
 
 class PlaceModel:
@@ -22,6 +28,8 @@ class PlaceModel:
         needs: The columns it cannot work without: timestamp, coordinates, categories or text.
         causal: A sequential model whose `encode` gives a state for every position, each of which
             has seen no later position. It learns from all of them at once.
+        serves_new_users: It can score a history whose user is 0, one that training never saw.
+            Left at None, it is true if the user's id is found to change no score.
         notes: What the result should tell the user, such as a part left out.
     """
 
@@ -29,6 +37,7 @@ class PlaceModel:
     reads_text = False
     needs: tuple[str, ...] = ()
     causal = False
+    serves_new_users: bool | None = None
     notes: tuple[str, ...] = ()
 
     def prepare(self, dataset: "PlaceDataset") -> None:
@@ -41,6 +50,15 @@ class PlaceModel:
     def batches(self, dataset: "PlaceDataset", rng: np.random.Generator) -> Iterator[Interaction]:
         """Yield one epoch. Override it to replace the batches that RecBole's models get."""
         raise NotImplementedError
+
+    def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
+        """Return, for `[cases, k]` recommended places, the reasons for each, as finished sentences.
+
+        Place 0 is padding, and its reasons are not read. It is called without gradients, on the
+        histories that were just scored. If `histories.visits` is `UndatedVisits`, no sentence may
+        speak of a day, an hour or a time gap.
+        """
+        return [[[] for _ in row] for row in places]
 
 
 @dataclass(frozen=True)
