@@ -22,6 +22,7 @@ TIME_FIELD: timestamp  # (str) Their time column.
 epochs: 300  # (int) in [1, inf) The most epochs to train.
 stopping_step: 10  # (int) in [0, inf) Stop after more validations than this without a gain.
 eval_step: 1  # (int) in [0, inf) Epochs between validations; 0 keeps the last epoch.
+refit: False  # (bool) After evaluating, train again on all rows and save that model.
 train_batch_size: 2048  # (int) in [1, inf) Training examples per step.
 learner: adam  # (str) in {adam, adamw, sgd, adagrad, rmsprop} The optimiser.
 learning_rate: 0.001  # (float) in (0, inf) Its step size.

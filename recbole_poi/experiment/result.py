@@ -31,6 +31,7 @@ class Result:
         manifest: The data set's manifest.
         versions: The versions of this package and the libraries that affect results.
         output: The run folder.
+        refit: Whether the saved model was trained again on all rows, after these metrics.
     """
 
     model: str
@@ -52,3 +53,4 @@ class Result:
     manifest: dict[str, Any]
     versions: dict[str, str]
     output: Path
+    refit: bool = False

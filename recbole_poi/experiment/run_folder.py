@@ -1,6 +1,8 @@
 """Writing and reading a run folder. Nothing in one is pickled."""
 
+import hashlib
 import json
+import random
 import time
 import uuid
 import zipfile
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 import yaml
 
 from recbole_poi.data.indexed import SplitData
@@ -22,11 +25,20 @@ from recbole_poi.host.building import saved_model
 from recbole_poi.host.collector import Ranks
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.trainer import Epoch
+from recbole_poi.host.traits import recbole_ancestors
 from recbole_poi.host.weights import save_weights
 
 FORMAT_VERSION = 1
 RESULT, SETTINGS, WEIGHTS, RANKS = "result.json", "settings.yaml", "weights.npz", "test_ranks.npz"
 VECTORS = "place_vectors.txt"
+# What a model is rebuilt from. The result holds a checksum of each.
+_MODEL_FILES = (SETTINGS, WEIGHTS, "checkins.parquet", "places.parquet")
+# These models would unpickle a checkpoint that the settings name, only to start training from it.
+_NO_CHECKPOINT: dict[str, dict[str, Any]] = {
+    "ConvNCF": {"train_method": "no_pretrain"},
+    "NAIS": {"pretrain_path": None},
+    "NeuMF": {"use_pretrain": False},
+}
 
 
 @dataclass(frozen=True)
@@ -60,24 +72,19 @@ def write_model(folder: Path, model: Any, dataset: PlaceDataset, data: SplitData
 
 
 def write_result(folder: Path, result: Result, ranks: Ranks) -> None:
-    """Write the result and the rank of every test target."""
+    """Write the result and the rank of every test target. It comes last: it completes a folder."""
     np.savez_compressed(folder / RANKS, **vars(ranks))
     fields = {key: value for key, value in asdict(result).items() if key != "output"}
+    fields["checksums"] = {name: _checksum(folder / name) for name in _MODEL_FILES}
     text = json.dumps({**fields, "format_version": FORMAT_VERSION}, indent=2)
     (folder / RESULT).write_text(text + "\n", "utf-8")
 
 
 def read_result(folder: Path) -> Result:
     """Read a run folder's result."""
-    if not (folder / RESULT).is_file():
-        raise UserError(f"{folder} is not a run folder: it has no {RESULT}. `train` writes one.")
     with _reading(folder):
-        fields = json.loads((folder / RESULT).read_bytes())
-        if (version := fields.pop("format_version")) > FORMAT_VERSION:
-            raise UserError(
-                f"{folder} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-                "Upgrade recbole-poi."
-            )
+        fields = _result_fields(folder)
+        fields.pop("checksums", None)
         fields["curve"] = [Epoch(**point) for point in fields["curve"]]
         return Result(**fields, output=folder)
 
@@ -91,11 +98,57 @@ def read_ranks(folder: Path) -> Ranks:
 def read_run(folder: Path) -> SavedRun:
     """Rebuild a run's model. It needs neither the data set nor a GPU."""
     result = read_result(folder)
+    _check_files(folder)
     config = plan_run({"config_files": folder / SETTINGS, "use_gpu": False})
-    with _reading(folder):
+    for ancestor in recbole_ancestors(config.model_class):
+        config.final_config_dict.update(_NO_CHECKPOINT.get(ancestor, {}))
+    with _reading(folder), _random_state_kept():
         data = SplitData.load(folder)
         dataset = PlaceDataset(config, data.training)
         return SavedRun(result, saved_model(dataset, folder / WEIGHTS), dataset, data)
+
+
+def _result_fields(folder: Path) -> dict[str, Any]:
+    if not (folder / RESULT).is_file():
+        cause = f"it has no {RESULT}" if folder.is_dir() else "there is no such folder"
+        raise UserError(f"{folder} is not a run folder: {cause}. `train --output=DIR` writes one.")
+    fields = json.loads((folder / RESULT).read_bytes())
+    if (version := fields.pop("format_version")) > FORMAT_VERSION:
+        raise UserError(
+            f"{folder} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade recbole-poi."
+        )
+    return fields
+
+
+def _check_files(folder: Path) -> None:
+    """Parquet and YAML can be cut or changed and still parse, and two runs' weights can fit."""
+    with _reading(folder):
+        expected = _result_fields(folder)["checksums"]
+        for name in _MODEL_FILES:
+            if not (folder / name).is_file():
+                raise ValueError(f"{name} is missing")
+            if _checksum(folder / name) != expected[name]:
+                raise ValueError(f"{name} is not as training wrote it")
+
+
+def _checksum(file: Path) -> str:
+    if file.name == SETTINGS:  # Git and editors change line ends, which does no harm.
+        return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def _random_state_kept() -> Iterator[None]:
+    """Building a model seeds the global generators, which belong to the program that loads it."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 @contextmanager

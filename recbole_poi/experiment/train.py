@@ -16,6 +16,7 @@ from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.store import read_manifest
 from recbole_poi.errors import UserError
 from recbole_poi.experiment.plan import label, plan_run, reads_text
+from recbole_poi.experiment.refit import REFIT_NOTE, refit
 from recbole_poi.experiment.result import Result
 from recbole_poi.experiment.run_folder import choose_folder, write_model, write_result
 from recbole_poi.folders import staged
@@ -68,10 +69,14 @@ def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
         trainer = fit(config, data, valid)
         valid_metrics = trainer.best_valid_result or (trainer.evaluate(valid) if valid else {})
         test_metrics, ranks = trainer.rank(test, keep_top=True)
+        kept = trainer.model, trainer.dataset, data
+        if config["refit"]:
+            kept = refit(trainer.dataset, trainer.best_epoch)
         with stages.timed("saving"):
-            write_model(draft, trainer.model, trainer.dataset, data)
+            write_model(draft, *kept)
         notes = list(getattr(trainer.model, "notes", ()))
         notes += [] if valid else ["There is no validation case, so the last epoch was kept."]
+        notes += [REFIT_NOTE] * config["refit"]
         seconds = {"total": time.perf_counter() - start, **stages.seconds}
         result = Result(
             model=label(config),
@@ -93,6 +98,7 @@ def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
             manifest=manifest,
             versions={"recbole-poi": __version__, **{name: version(name) for name in _LIBRARIES}},
             output=Path(output),
+            refit=config["refit"],
         )
         write_result(draft, result, ranks)
     return result

@@ -34,8 +34,8 @@ def dataset_folder(settings: Mapping[str, Any]) -> Path:
     return Path(settings["data_path"]).expanduser() / settings["dataset"]
 
 
-def load_data(settings: Mapping[str, Any], *, with_text: bool) -> SplitData:
-    """Read, filter, index and split a data set."""
+def load_data(settings: Mapping[str, Any], *, with_text: bool, hold_out: bool = True) -> SplitData:
+    """Read, filter, index and split a data set. Without `hold_out`, every row is for training."""
     rule = _split_rule(settings["eval_args"] or {})
     files = settings["benchmark_filename"]
     if files and rule:
@@ -50,6 +50,7 @@ def load_data(settings: Mapping[str, Any], *, with_text: bool) -> SplitData:
     )
     if (settings["eval_args"] or {}).get("order") == "TO" and col.TIME not in tables.checkins:
         raise UserError("eval_args orders by time, but the data has no timestamp. Use order: RO.")
+    rule = rule if hold_out else SplitRule(valid=0, test=0)
     return SplitData.from_tables(_filtered(tables, settings), rule)
 
 
