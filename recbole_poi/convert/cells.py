@@ -1,6 +1,7 @@
 """Reading cells as ids, numbers, parts of a split and lists."""
 
 import json
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -26,7 +27,7 @@ _PART_OF = {
 def unmap_hint(batch: Batch, name: str) -> str:
     """Return the sentence on leaving a column out, for a file whose columns the user can map."""
     option = {"table": "columns", "places table": "place_columns"}.get(batch.file.role.name)
-    return f" To leave the column out, pass --{option}={name}=." if option else ""
+    return f" To leave the column out, pass `--{option}={name}=`." if option else ""
 
 
 def read_text(batch: Batch, name: str) -> pa.Array:
@@ -109,4 +110,9 @@ def split_list(cell: str, separator: str) -> list[str]:
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):
             members = [str(member) for member in json.loads(cell) if member is not None]
-    return list(dict.fromkeys(filter(None, map(str.strip, members))))
+    return list(dict.fromkeys(filter(None, map(label, members))))
+
+
+def label(text: str) -> str:
+    """Return the one spelling of a category or a city, however its accents and spaces are typed."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))

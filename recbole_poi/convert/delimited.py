@@ -130,7 +130,7 @@ def _to_batch(file: SourceFile, rows: pa.ListArray, lines: np.ndarray, layout: L
     wrong = present & (overfull | (ends - starts < layout.width - layout.optional))
     if wrong.any():
         row = wrong.argmax()
-        problem = f"the row has {ends[row] - starts[row]} cells where {layout.width} are expected."
+        problem = f"{layout.width} cells are expected, and the row has {ends[row] - starts[row]}."
         file.reject(lines[row], problem, MALFORMED, int(wrong.sum()))
     keep = present & ~wrong
     starts, ends = starts[keep], ends[keep]

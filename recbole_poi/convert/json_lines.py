@@ -78,6 +78,8 @@ def parse_objects(file: SourceFile, block: Block) -> tuple[list[int], list[dict[
             value = None
         if not isinstance(value, dict):
             problem = "this is not a JSON object. JSON Lines has one whole object on each line."
+            if line.startswith(b"["):
+                problem += " `jq -c '.[]'` makes it from an array."
             file.reject(number, problem, MALFORMED)
         elif value:
             numbers.append(number)
@@ -96,7 +98,7 @@ def to_batch(
             batch.columns[name] = pa.array(values, pa.string())
         except (pa.ArrowTypeError, UnicodeError):
             batch.columns[name] = pa.array(map(_as_text, values), pa.string())
-            allowed = (str, type(None), *([list] if name in LISTS else []))
+            allowed = str | list | None if name in LISTS else str | None
             wrong = np.array([not isinstance(value, allowed) for value in values])
             batch.reject(wrong, name, "is not text or a number.")
     return batch

@@ -196,7 +196,8 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         # BaseLoader leaves every value as text, for the option's own type to read.
         content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
     except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read the options in {path}: {error}") from None
+        cause = " ".join(str(error).split())
+        raise UserError(f"Cannot read the options in {path}: {cause}") from None
     if not isinstance(content, dict):
         raise UserError(f"{path} must hold lines of the form `option: value`.")
     return content

@@ -13,7 +13,7 @@ from recbole_poi.convert import carec, foursquare, instagram, table, yelp
 from recbole_poi.convert.collector import HAS_TEXT, Collector
 from recbole_poi.convert.options import OPTIONS, Options, resolve_options
 from recbole_poi.convert.selection import select
-from recbole_poi.convert.source_file import SourceFile
+from recbole_poi.convert.source_file import SEE_WHY, SourceFile
 from recbole_poi.convert.sources import Sources
 from recbole_poi.convert.summary import Step, Summary, summarise
 from recbole_poi.data import columns as col
@@ -65,10 +65,13 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
         progress.add_task(f"Writing {chosen.dataset}", total=None)
         tables = collector.finish()
         if tables is None:
-            skipped = " that is not bad" if any(file.skipped for file in sources.opened) else ""
-            raise UserError(f"{source} has no check-in{skipped}. Check that it is the right file.")
+            if any(file.skipped for file in sources.opened):
+                raise UserError(f"Every check-in of {source} is bad. {SEE_WHY}")
+            raise UserError(f"{source} has no check-in. Check that it is the right file.")
         steps = _reading_steps(sources.opened, len(tables.checkins))
         notes = collector.notes + _notes(sources.opened, tables, chosen)
+        if kind == "table":
+            notes += table.lookalike_notes(tables)
         selection = select(tables, chosen)
         tables, steps = selection.tables, steps + selection.steps
         summary = pool.submit(summarise, folder, tables, steps, notes)

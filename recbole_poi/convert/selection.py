@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from recbole_poi.convert.cells import CITY
+from recbole_poi.convert.cells import CITY, label
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.summary import Step, local_days
 from recbole_poi.data import columns as col
@@ -104,15 +104,15 @@ def _place_filters(places: pd.DataFrame, options: Options) -> dict[str, np.ndarr
 def _named(values: pd.Series, wanted: Sequence[str], what: str) -> np.ndarray:
     """Mark the values that are wanted, in any letter case. Commas may separate several names."""
     codes, distinct = pd.factorize(values)
-    keys = [value.strip().casefold() for value in distinct.tolist()]
+    keys = [label(value).casefold() for value in distinct.tolist()]
     known, chosen = set(keys) - {""}, set()
     for entry in wanted:
-        for name in [entry] if entry.strip().casefold() in known else entry.split(","):
-            if name.strip().casefold() not in known:
+        for name in [entry] if label(entry).casefold() in known else entry.split(","):
+            if label(name).casefold() not in known:
                 commonest = ", ".join(map(repr, values[values != ""].value_counts().index[:5]))
                 hint = did_you_mean(name, distinct) or f" The commonest are {commonest}."
                 raise UserError(f"No place has the {what} {name.strip()!r}.{hint}")
-            chosen.add(name.strip().casefold())
+            chosen.add(label(name).casefold())
     return np.array([key in chosen for key in keys], dtype=bool)[codes]
 
 

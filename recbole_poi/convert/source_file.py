@@ -15,6 +15,7 @@ from recbole_poi.errors import UserError
 MAX_LINE_BYTES = 16 << 20
 # No larger than the limit, so that only the last line of a block can be too long.
 BLOCK_BYTES = 8 << 20
+SEE_WHY = "To see why, leave out --skip_bad_lines."
 
 
 @dataclass(frozen=True)

@@ -179,17 +179,17 @@ class Sources:
                     "Lines or Parquet: plain, or in a zip, tar or gzip."
                 )
             paths = search.in_folder(source) if source.is_dir() else search.beside(source)
-        claimed = {}
+        claimed: dict[Path, Role | None] = {}
         for path in paths:
-            if not _plain_name(path.name).endswith(_ARCHIVES):
-                if role := roles[0] if len(roles) == 1 else search.role_of(str(path)):
-                    search.claim(role, str(path))
-                    claimed[path] = role
-            else:
+            if _plain_name(path.name).endswith(_ARCHIVES):
                 claimed[path] = None
+            elif role := roles[0] if len(roles) == 1 else search.role_of(str(path)):
+                search.claim(role, str(path))
+                claimed[path] = role
         for path, role in claimed.items():
             yield from self._read(path, role, search)
-        if not any(role.checkins for role in search.found) and (len(roles) > 1 or not search.found):
+        essential = {role for role in roles if role.checkins} or set(roles)
+        if essential.isdisjoint(search.found):
             raise UserError(
                 f"{source} holds no {expected}. Check the path, and the kind of source."
             )

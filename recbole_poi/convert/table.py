@@ -15,9 +15,10 @@ from recbole_poi.convert.delimited import read_delimited
 from recbole_poi.convert.headers import CHECKIN_NAMES, CLOCK, PLACE_NAMES, Naming, find_header
 from recbole_poi.convert.json_lines import parse_objects, to_batch
 from recbole_poi.convert.options import Options
-from recbole_poi.convert.source_file import Batch, Role, SourceFile
+from recbole_poi.convert.source_file import SEE_WHY, Batch, Role, SourceFile
 from recbole_poi.convert.sources import Sources, check_unpacked
 from recbole_poi.data import columns as col
+from recbole_poi.data.tables import Tables
 from recbole_poi.errors import UserError
 
 _JSON = (".jsonl", ".ndjson", ".json")
@@ -63,15 +64,32 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
             collector.add_checkins(batch, decimal_comma=rows.decimal_comma, utc=utc)
 
 
+def lookalike_notes(tables: Tables) -> list[str]:
+    """Point out ids that may be one id typed in two ways, such as `Ann` and `ann`, or 1 and 1.0."""
+    notes = []
+    for name in (col.USER, col.PLACE):
+        ids = tables.checkins[name].cat.categories
+        keys = pc.utf8_lower(pc.utf8_normalize(pa.array(ids), "NFKD"))
+        keys = pc.replace_substring_regex(pc.utf8_trim_whitespace(keys), r"\.0$", "").to_pandas()
+        if len(again := keys[keys.duplicated()]):
+            one, other = ids[(keys == again.iloc[0]).to_numpy()][:2]
+            notes.append(f"In {name}, ids that look alike are kept apart: {one!a} and {other!a}.")
+    return notes
+
+
 def _read_table(file: SourceFile, naming: Naming, collector: Collector) -> Iterator[_Rows]:
     """Yield a table's rows, then note what was made of its columns."""
     reader = _json if file.suffix in _JSON else _parquet if file.suffix in _PARQUET else _delimited
     rows, first = None, None
     for rows in reader(file, naming, collector.options):
-        first = first or rows.batch
-        yield rows
+        if len(rows.batch.lines):
+            first = first or rows.batch
+            yield rows
     if rows is None or first is None:
-        raise UserError(f"{file.label} is empty. It needs a row per line.")
+        if file.skipped:
+            raise UserError(f"Every line of {file.label} is bad. {SEE_WHY}")
+        problem = "has a header and no rows" if rows else "is empty"
+        raise UserError(f"{file.label} {problem}. Check that it is the right file.")
     headings, used = rows.headings, set(rows.positions.values())
     renamed = [
         f"{headings[at]} as {name}" for name, at in rows.positions.items() if headings[at] != name

@@ -64,7 +64,8 @@ def _write_text(path: Path, pieces: Iterable[pa.Array]) -> None:
     with pq.ParquetWriter(
         path,
         _TEXT_SCHEMA,
-        compression="lz4",
+        compression="zstd",
+        compression_level=1,
         use_dictionary=False,
         write_statistics=False,
         column_encoding={"row": "DELTA_BINARY_PACKED"},

@@ -164,6 +164,17 @@ def test_list_separator(table):
     assert table(rows, list_separator=",").places["categories"] == [["Bar", "Pub"]]
 
 
+def test_one_spelling_of_a_category(table):
+    rows = "user,place,category\na,b,Cafe\u0301\xa0Bar\na,c,Caf\xe9 Bar\n"
+    assert table(rows, category="cafe\u0301 bar").places["categories"] == [["Caf\xe9 Bar"]] * 2
+
+
+def test_ids_that_look_alike_stay_apart_with_a_note(table):
+    result = table("user,place\nZo\xeb,1\nzoe\u0308,1.0\n")
+    assert (result.summary.users, result.summary.places) == (2, 2)
+    assert sum("are kept apart" in note for note in result.summary.notes) == 2
+
+
 def test_split_names(table):
     result = table("user,place,split\na,b,Train\na,c,validation\na,d,TEST\n")
     assert result.checkins["split"] == ["train", "valid", "test"]
@@ -172,8 +183,8 @@ def test_split_names(table):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        ("c,d,1,2", "has 4 cells where 5"),
-        ("c,d,1,2,x,y", "has 6 cells where 5"),
+        ("c,d,1,2", "5 cells are expected, and the row has 4"),
+        ("c,d,1,2,x,y", "5 cells are expected, and the row has 6"),
         (",d,1,2,x", "user_id is empty"),
         ("c,d,91,2,x", "latitude '91' is impossible"),
         ("c,d,1,-181,x", "longitude '-181' is impossible"),
@@ -209,16 +220,17 @@ def test_stray_quotes_never_merge_the_rows_of_a_tsv(table):
     ("name", "content", "options", "message"),
     [
         ("a.csv", "", {}, "is empty"),
-        ("a.csv", "user,place\n", {}, "no check-in"),
+        ("a.csv", "user,place\n", {}, "has a header and no rows"),
         ("a.csv", "who;place\na;b\n", {}, "no column for user_id.*'who', 'place'.*--columns"),
         ("a.csv", "user,venue_id,poi_id\na,b,c\n", {}, "both 'venue_id' and 'poi_id'"),
         ("a.csv", "user,place,lat\na,b,1\n", {}, "no column for longitude"),
         ("a.csv", CLEAN, {"columns": {"rating": "mark"}}, "no column 'mark'"),
         ("a.csv", CLEAN, {"columns": {"ratin": "x"}}, "Did you mean rating"),
         ("a.csv", CLEAN, {"places": "id,name\n7.0,x\n"}, "lists none of the visited"),
+        ("a.csv", CLEAN, {"places": "id,name\n"}, "has a header and no rows"),
         ("a.csv", "user,place,sentiment\na,b,0.3\n", {}, "level from 1 to 5"),
         ("a.csv", "user,place,split\na,b,other\n", {}, "not train, valid or test"),
-        ("a.json", '[{"user": 1, "place": 2}]', {}, "line 1: this is not a JSON object"),
+        ("a.json", '[{"user": 1, "place": 2}]', {}, "line 1: this is not a JSON object.*jq"),
         ("a.jsonl", '{"user": [1], "place": 2}', {}, "user_id .* is not text"),
         ("a.parquet", "user,place", {}, "as Parquet"),
         ("a.xlsx", "PK", {}, "Save it as CSV"),
