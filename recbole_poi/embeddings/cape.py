@@ -51,7 +51,7 @@ class Cape(SkipGram):
         self.word_inputs = self.table(len(vocabulary), self.text_rng)
         self.concatenate = settings["cape_join"] == "concat"
         halves = [self.table(len(vocabulary), self.text_rng) for _ in range(1 + self.concatenate)]
-        self.word_outputs = torch.nn.Parameter(torch.cat(halves, dim=1).detach())
+        self.word_outputs = torch.nn.Parameter(torch.cat([*halves], dim=1).detach())
         self.join = torch.nn.Parameter(torch.eye(size).repeat(2, 1, 1))
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:

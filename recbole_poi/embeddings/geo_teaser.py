@@ -59,7 +59,7 @@ class GeoTeaser(SkipGram):
         drawn = draw_unvisited(self.data.visited, users.repeat(_UNVISITED_PER_CHECKIN), self.rng)
         drawn, where = drawn.reshape(len(rows), -1), self.data.places.coordinates
         near = distance_km(where[visited], where[drawn]) < self.radius_km
-        pairs = self.tensor(preference_pairs(near) & drawn.all(axis=1)[:, None, None])
+        pairs = self.tensor(preference_pairs(near) & (drawn.min(axis=1) > 0)[:, None, None])
         places = embedding(self.tensor(np.hstack([visited, drawn])), self.places)
         scores = places @ embedding(self.tensor(users), self.users)[:, :, None]
         return (softplus(scores.transpose(1, 2) - scores) * pairs).sum() / pairs.sum().clamp(min=1)

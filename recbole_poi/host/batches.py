@@ -97,8 +97,9 @@ def _positives_per_batch(dataset: PlaceDataset) -> int:
 def _pairs(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
     pairs, size = dataset.inter_feat.numpy(), _positives_per_batch(dataset)
     drawn = _negatives(dataset, dataset.training.visited, pairs[USER], rng)
-    require_negatives(drawn.all(axis=0))
-    order = rng.permutation(np.flatnonzero(drawn.all(axis=0)))
+    usable = drawn.min(axis=0) > 0
+    require_negatives(usable)
+    order = rng.permutation(np.flatnonzero(usable))
     drawn = drawn[:, order]
     for number, batch in enumerate(in_batches({k: v[order] for k, v in pairs.items()}, size)):
         yield _with_negatives(dataset, batch, drawn[:, number * size : (number + 1) * size])

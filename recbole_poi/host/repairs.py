@@ -81,6 +81,10 @@ def apply_repairs() -> None:
     if sys.modules[absent.__name__] is absent:
         del sys.modules[absent.__name__]
 
+    # Importing SINE turns torch's anomaly detection on for good, slowing every backward pass.
+    with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
+        import_module("recbole.model.sequential_recommender")
+
     # ADMMSLIM breaks ties with fresh noise. Here they follow one fixed order.
     vars(import_module("recbole.model.general_recommender.admmslim"))["add_noise"] = lambda x: x
 
