@@ -10,13 +10,17 @@ if TYPE_CHECKING:
     from recbole_poi.experiment.result import Result as Result
     from recbole_poi.experiment.train import run as run
     from recbole_poi.models.registry import register_model as register_model
+    from recbole_poi.serving.recommender import Recommender as Recommender
+    from recbole_poi.serving.recommender import load as load
 
 __version__ = "0.1.0"
 
 # Imported on first use: torch and RecBole take seconds to load.
 _HOMES = {
+    "Recommender": "serving.recommender",
     "Result": "experiment.result",
     "convert_data": "convert.pipeline",
+    "load": "serving.recommender",
     "register_model": "models.registry",
     "run": "experiment.train",
 }

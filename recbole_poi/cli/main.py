@@ -13,6 +13,7 @@ from recbole_poi.errors import UserError, did_you_mean
 COMMANDS = {
     "train": "train and evaluate one model (the default command)",
     "convert": "turn a download or a table into a data set",
+    "recommend": "recommend places from a run folder",
 }
 
 

@@ -1,19 +1,25 @@
 """CARec (Liu et al., ICONIP 2019) as a RecBole model."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
 
+from recbole_poi.data.visits import Histories
 from recbole_poi.host.batches import in_batches, require_negatives
 from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.host.queries import Query
 from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models.carec.folding import fold_in, folding_matrix
 from recbole_poi.models.carec.guide import Guide, fit_modules
 from recbole_poi.models.carec.ranking import abpr_loss, draw_ordered, draw_visits
+from recbole_poi.models.carec.reasons import shared_topics, topic_sentences, topic_word_counts
 
 _TRIPLES = "place_triples"
 _START_SCALE = 0.01
@@ -27,6 +33,8 @@ class CARec(PlaceModel, GeneralRecommender):
 
     input_type = InputType.PAIRWISE
     reads_text = True
+    serves_new_users = True
+    other_parameter_name = ("user_topics", "place_topics", "topic_words", "word_counts")
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
         super().__init__(config, dataset)
@@ -43,12 +51,18 @@ class CARec(PlaceModel, GeneralRecommender):
         }
         self.guide: Guide | None = None
         self.shortlist: np.ndarray | None = None
+        # Kept only to give reasons. They stay empty if the topic module does not run.
+        self.user_topics = self.place_topics = self.topic_words = np.zeros((0, 0))
+        self.word_counts = sp.csr_array((1, 1))
 
     def prepare(self, dataset: PlaceDataset) -> None:
         """Fit the check-in, sentiment and topic modules."""
         config, data = dataset.config, dataset.training
         modules = fit_modules(data, config)
         self.guide, self.notes = modules.guide, modules.notes
+        if topics := modules.topics:
+            self.user_topics, self.place_topics = topics.users, topics.places
+            self.topic_words, self.word_counts = topics.words, topic_word_counts(data, topics.words)
         if self.guide and config["shortlist_size"]:
             self.shortlist = self.guide.best_unvisited(data.visited, config["shortlist_size"])
 
@@ -70,11 +84,37 @@ class CARec(PlaceModel, GeneralRecommender):
         user = self.user_embedding(interaction[self.USER_ID])
         return abpr_loss(user, self.item_embedding(interaction[_TRIPLES]), **self.loss_weights)
 
-    def predict(self, interaction: Interaction) -> torch.Tensor:
+    def predict(self, interaction: Query) -> torch.Tensor:
         """Score one place for each case."""
-        user = self.user_embedding(interaction[self.USER_ID])
+        user = self._user_vectors(interaction)
         return (user * self.item_embedding(interaction[self.ITEM_ID])).sum(dim=1)
 
-    def full_sort_predict(self, interaction: Interaction) -> torch.Tensor:
+    def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
-        return self.user_embedding(interaction[self.USER_ID]) @ self.item_embedding.weight.T
+        return self._user_vectors(interaction) @ self.item_embedding.weight.T
+
+    def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
+        """Name the topic that a user and a place share. A new user has their places' topics."""
+        if not self.topic_words.size:
+            return super().explain(histories, places)
+        users, new = self.user_topics[histories.user], np.flatnonzero(histories.user == 0)
+        if len(new):
+            visited = histories.take(new).visited(self.n_items)
+            users[new] = visited @ self.place_topics / np.maximum(visited.sum(axis=1), 1)[:, None]
+        topics = shared_topics(users, self.place_topics[places])
+        return topic_sentences(topics, places, self.topic_words, self.word_counts)
+
+    def _user_vectors(self, interaction: Query) -> torch.Tensor:
+        """Return P_u, which for a user that training never saw is folded in from the history."""
+        users = interaction[self.USER_ID]
+        vectors, new = self.user_embedding(users), users == 0
+        if new.any():
+            visited = interaction.histories.take(new.cpu().numpy()).visited(self.n_items)
+            vectors[new] = torch.from_numpy(fold_in(visited, *self._folding)).to(vectors)
+        return vectors
+
+    @cached_property
+    def _folding(self) -> tuple[np.ndarray, np.ndarray]:
+        """Computed once: new users only come after training."""
+        places = self.item_embedding.weight.detach().cpu().numpy()
+        return places, folding_matrix(places)

@@ -1,0 +1,1 @@
+"""Loading a run folder and recommending from it."""

@@ -1,0 +1,102 @@
+"""Times that a caller gives, on the clock of the data that the model was trained on."""
+
+import numbers
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from recbole_poi.data.visits import DAY, Visits
+from recbole_poi.errors import UserError
+
+_EPOCH = datetime(1970, 1, 1)
+_SECOND = timedelta(seconds=1)
+_YEARS = range(1900, 2200)
+_LONGEST_DATE_DIGITS = 8  # 20240501 is a date, and a longer number counts seconds.
+
+
+def parse_time(value: Any) -> datetime:
+    """Read an ISO time, `now`, seconds since 1970, or a date or time of Python, NumPy or pandas."""
+    with suppress(ValueError, OverflowError, OSError):
+        moment = _as_datetime(value.strip() if isinstance(value, str) else value)
+        if moment.year in _YEARS:
+            return moment
+    raise UserError(
+        f"Cannot read {value!r} as a time. Write 2024-05-01T19:30 for local time, add a zone as in "
+        "2024-05-01T19:30-04:00, or give seconds since 1970, or now."
+    )
+
+
+def clock_text(local_time: int) -> str:
+    """Return a local time as people write it."""
+    return (_EPOCH + int(local_time) * _SECOND).isoformat(" ", "minutes")
+
+
+class Clock:
+    """Knows the data's time zone and its pace.
+
+    Attributes:
+        end: UTC seconds of the latest check-in.
+        end_offset: How many seconds its local clock was ahead of UTC.
+    """
+
+    def __init__(self, visits: Visits, timezone: str | None) -> None:
+        self._visits, self._zone = visits, ZoneInfo(timezone) if timezone else None
+        self.end = self.end_offset = 0
+        if visits.time is not None:
+            time, local_time = visits.clocks()
+            latest = time.argmax()
+            self.end, self.end_offset = int(time[latest]), int(local_time[latest] - time[latest])
+
+    @cached_property
+    def usual_gap(self) -> int:
+        """The median seconds from a user's check-in to their next at a later time."""
+        gaps = np.diff(self._visits.clocks()[0])[np.diff(self._visits.user) == 0]
+        return int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else DAY
+
+    def seconds(self, moment: datetime, usual_offset: int) -> tuple[int, int]:
+        """Return a moment in UTC seconds and in local ones. A time with no zone is local.
+
+        The offset is that of the data's time zone, else the moment's own unless that is UTC, else
+        `usual_offset`.
+        """
+        aware = moment.utcoffset() is not None
+        if self._zone:
+            moment = moment.astimezone(self._zone) if aware else moment.replace(tzinfo=self._zone)
+        clock = (moment.replace(tzinfo=None) - _EPOCH) // _SECOND
+        offset = (moment.utcoffset() or timedelta()) // _SECOND
+        if self._zone or offset:
+            return clock - offset, clock
+        return (clock, clock + usual_offset) if aware else (clock - usual_offset, clock)
+
+    def assumed_times(self, count: int, *, after: int | None, before: int | None) -> np.ndarray:
+        """Space undated visits by the usual gap, or less if they would not fit between the bounds.
+
+        With no bound, they end where the data ends.
+        """
+        steps, gap = np.arange(1, count + 1), self.usual_gap
+        if after is None:
+            return (self.end if before is None else before - gap) - gap * (count - steps)
+        if before is not None:
+            gap = min(gap, max(before - after, 0) // (count + 1))
+        return after + gap * steps
+
+
+def _as_datetime(value: Any) -> datetime:
+    if isinstance(value, str):
+        if value == "now":
+            return datetime.now().astimezone()
+        if not (value.isdecimal() and len(value) > _LONGEST_DATE_DIGITS):
+            return datetime.fromisoformat(value)
+        value = int(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        if abs(float(value)) < 10**_LONGEST_DATE_DIGITS:
+            return datetime.fromisoformat(str(value))
+        return datetime.fromtimestamp(float(value), UTC)
+    if isinstance(value, date | np.datetime64) and not pd.isna(value):
+        return pd.Timestamp(value).to_pydatetime(warn=False)
+    raise ValueError(value)

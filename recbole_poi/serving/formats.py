@@ -1,0 +1,56 @@
+"""Recommendations as JSON, as CSV, and as rows for a terminal."""
+
+import json
+import math
+from typing import TextIO
+
+import pandas as pd
+
+from recbole_poi.data import columns as col
+
+_LIST_SEPARATOR = "|"
+# A spreadsheet runs a cell that starts so, unless all of it is a number.
+_FORMULA = r"^(?:\s*[=+@-]|[\t\r])"
+_NEGATIVE_NUMBER = r"-\d+(?:\.\d+)?"
+_ROWS_AT_ONCE = 50_000
+
+
+def write_json(table: pd.DataFrame, stream: TextIO) -> None:
+    """Write a list of objects, one to a line, with null for a missing number."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    stream.write("[")
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        part = table[start : start + _ROWS_AT_ONCE]
+        columns = [part[name].astype(object).where(part[name].notna(), None) for name in part]
+        names, rows = list(part), zip(*(column.tolist() for column in columns), strict=True)
+        lines = (encode(dict(zip(names, row, strict=True))) for row in rows)
+        stream.write("," * (start > 0) + "\n" + ",\n".join(lines))
+    stream.write("\n]\n")
+
+
+def write_csv(table: pd.DataFrame, stream: TextIO) -> None:
+    """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    cells = table.copy()
+    for name in (col.CATEGORIES, "reasons"):
+        cells[name] = table[name].map(_LIST_SEPARATOR.join).astype("str")
+    for name in cells.select_dtypes(exclude="number"):
+        text = cells[name]
+        risky = text.str.contains(_FORMULA) & ~text.str.fullmatch(_NEGATIVE_NUMBER)
+        cells[name] = text.mask(risky, "'" + text)
+    # With both in the line end, the writer quotes a cell that holds either character.
+    cells.to_csv(stream, index=False, lineterminator="\r\n")
+
+
+def readable_columns(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the columns worth a person's reading, as text. Empty ones are left out."""
+    columns = {
+        "user": list(table.get(col.USER, [])),
+        "rank": [str(rank) for rank in table["rank"]],
+        "id": list(table[col.PLACE]),
+        "name": list(table[col.NAME]),
+        "categories": [", ".join(own) for own in table[col.CATEGORIES]],
+        "km": ["" if math.isnan(km) else f"{km:,.2f}" for km in table["distance_km"]],
+        "score": [f"{score:.5g}" for score in table["score"]],
+        "reasons": [" ".join(own) for own in table["reasons"]],
+    }
+    return {title: cells for title, cells in columns.items() if any(cells)}

@@ -1,0 +1,191 @@
+"""The catalogue as callers see it: finding a place, filtering, and describing results."""
+
+import csv
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from recbole_poi.data import columns as col
+from recbole_poi.data.catalogue import Catalogue
+from recbole_poi.data.geo import distance_km
+from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.settings import Setting
+
+_RADIUS = Setting("radius_km", None, "float", "(0, inf)", "It is a distance in kilometres.")
+_MOST_MATCHES_LISTED = 15
+
+
+@dataclass(frozen=True)
+class Area:
+    """A latitude and longitude to measure from, and how far from it a place may be."""
+
+    centre: np.ndarray
+    radius_km: float | None
+
+
+def label(place_id: str, name: str) -> str:
+    """Return what to call a place, which may have no name."""
+    return name or f"Place {place_id}"
+
+
+def split_list(text: str) -> list[str]:
+    """Split at commas. An entry that holds one is written in double quotes."""
+    entries = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    return [entry.strip() for entry in entries if entry.strip()]
+
+
+class Places:
+    """Looks places up by id, name, category and position."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue, self.coordinates = catalogue, catalogue.coordinates
+        self._by_id = {place: index for index, place in enumerate(catalogue.ids) if index}
+        self._ids, self._names = pa.array(catalogue.ids), pa.array(catalogue.names)
+
+    def __contains__(self, place: object) -> bool:
+        return str(place) in self._by_id or _key(str(place)) in self._by_name
+
+    def find(self, place: object) -> int:
+        """Return the index of the place with this id or, failing that, this name."""
+        text = str(place)
+        if text in self._by_id:
+            return self._by_id[text]
+        matches = self._by_name.get(_key(text), [])
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            cause = f"{len(matches)} places are called {text!r}. Give one by its id:"
+            raise UserError(cause + self._listing(matches))
+        cause = f"No place has the id or the name {text!r}."
+        if _key(text) and (matches := self._containing(_key(text))):
+            raise UserError(f"{cause} These names contain it:{self._listing(matches)}")
+        hint = _printable(did_you_mean(text, filter(None, self.catalogue.names)))
+        raise UserError(cause + (hint or " Only places of the training data set are known."))
+
+    def label(self, index: int) -> str:
+        """Return a place's name, or its id if it has none."""
+        return label(self.catalogue.ids[index], self.catalogue.names[index])
+
+    def area(self, near: Any, radius_km: Any) -> Area | None:
+        """Read `near`, which is a latitude and longitude or a place, and the radius around it."""
+        radius = _RADIUS.parse(radius_km)
+        if near is None:
+            if radius is not None:
+                raise UserError("radius_km needs a centre. Add near, as LAT,LON or as a place.")
+            return None
+        if np.isnan(self.coordinates).all():
+            raise UserError("near needs latitudes and longitudes, and these places have none.")
+        return Area(self._centre(near), radius)
+
+    def allowed(self, area: Area | None, category: str | Iterable[str] | None) -> np.ndarray:
+        """Mark the places within the area that have any of the categories."""
+        allowed = np.ones(len(self.catalogue), dtype=bool)
+        if category is not None:
+            allowed[:] = False
+            allowed[self._of_categories(category)] = True
+        if area and area.radius_km is not None:
+            allowed &= distance_km(area.centre, self.coordinates) <= area.radius_km
+        return allowed
+
+    def describe(self, places: np.ndarray) -> dict[str, Any]:
+        """Return the columns that say which places these are."""
+        categories = self.catalogue.categories
+        return {
+            col.PLACE: text_column(self._ids, places),
+            col.NAME: text_column(self._names, places),
+            col.CATEGORIES: list_column([categories[at].copy() for at in places.tolist()]),
+            col.LATITUDE: self.coordinates[places, 0],
+            col.LONGITUDE: self.coordinates[places, 1],
+        }
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, list[int]]:
+        return _grouped([name] for name in self.catalogue.names)
+
+    @cached_property
+    def _by_category(self) -> Mapping[str, list[int]]:
+        return _grouped(self.catalogue.categories)
+
+    def _containing(self, key: str) -> list[int]:
+        return [place for name, places in self._by_name.items() if key in name for place in places]
+
+    def _listing(self, places: list[int]) -> str:
+        lines = []
+        for place in places[:_MOST_MATCHES_LISTED]:
+            latitude, longitude = self.coordinates[place]
+            position = "" if np.isnan(latitude) else f"at {latitude:.5f},{longitude:.5f}"
+            kinds = ", ".join(self.catalogue.categories[place][-2:])
+            parts = self.catalogue.ids[place], self.catalogue.names[place], kinds, position
+            lines.append(_printable("  ".join(filter(None, parts))))
+        if len(places) > len(lines):
+            lines.append(f"and {len(places) - len(lines):,} more")
+        return "".join(f"\n  {line}" for line in lines)
+
+    def _centre(self, near: Any) -> np.ndarray:
+        parts = near.split(",") if isinstance(near, str) else np.ravel(near).tolist()
+        try:
+            latitude, longitude = map(float, parts)
+        except (ValueError, TypeError):
+            if len(parts) != 1 and near not in self:
+                raise UserError(f"near must be LAT,LON or a place, not {near!r}.") from None
+            centre = self.coordinates[self.find(near)]
+            if np.isnan(centre).any():
+                raise UserError(f"{near!r} has no position. Give near as LAT,LON.") from None
+            return centre
+        if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+            raise UserError(
+                f"near is {near!r}, but must be a latitude from -90 to 90 and then a longitude "
+                "from -180 to 180."
+            )
+        return np.array([latitude, longitude])
+
+    def _of_categories(self, category: str | Iterable[str]) -> list[int]:
+        if not self._by_category:
+            raise UserError("category cannot be used: these places have no categories.")
+        if isinstance(category, str):
+            category = [category] if _key(category) in self._by_category else split_list(category)
+        places: list[int] = []
+        for name in list(map(str, category)) or [""]:
+            if _key(name) not in self._by_category:
+                known = {kind for own in self.catalogue.categories for kind in own}
+                commonest = sorted(
+                    known, key=lambda k: (-len(self._by_category.get(_key(k), ())), k)
+                )
+                hint = did_you_mean(name, known) or f" The commonest: {', '.join(commonest[:8])}."
+                raise UserError(f"No place has the category {name!r}.{_printable(hint)}")
+            places += self._by_category[_key(name)]
+        return places
+
+
+def text_column(texts: pa.Array, rows: np.ndarray) -> Any:
+    """Return some of the texts as a column of pandas' string type."""
+    return texts.take(rows).to_pandas().array
+
+
+def list_column(lists: list[list[str]]) -> np.ndarray:
+    """Return a column with a list in each cell. NumPy would stack lists of one length."""
+    return np.fromiter(lists, dtype=object, count=len(lists))
+
+
+def _key(name: str) -> str:
+    """Letter case, spacing, the kind of apostrophe and how accents are encoded do not count."""
+    plain = unicodedata.normalize("NFKC", name).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return " ".join(plain.casefold().split())
+
+
+def _grouped(names: Iterable[list[str]]) -> Mapping[str, list[int]]:
+    places = defaultdict(list)
+    for place, own in enumerate(names):
+        for key in filter(None, map(_key, own)):
+            places[key].append(place)
+    return dict(places)
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)

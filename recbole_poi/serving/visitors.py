@@ -1,0 +1,116 @@
+"""From user ids and lists of visits to the histories that a model reads."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from recbole_poi.data import columns as col
+from recbole_poi.data.cases import whole_histories
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.visits import Histories, Visits
+from recbole_poi.errors import UserError
+from recbole_poi.host.traits import UndatedVisits
+from recbole_poi.serving.clock import Clock, clock_text, parse_time
+from recbole_poi.serving.places import Places, split_list
+
+Visit = tuple[int, datetime | None]
+
+
+class Visitors:
+    """Every known user's check-ins, held-out ones included, and visits that arrive later."""
+
+    def __init__(self, data: SplitData, places: Places, timezone: str | None) -> None:
+        self.visits, self.places = data.visits, places
+        self.clock = Clock(data.visits, timezone)
+        self.ids = data.training.user_ids
+        self._by_id = {user: index for index, user in enumerate(self.ids) if index}
+
+    def find(self, user: object) -> int:
+        """Return a known user's index."""
+        if str(user) not in self._by_id:
+            raise UserError(
+                f"There is no user {str(user)!r} among the {len(self._by_id):,} in this run. Check "
+                "the id or, for someone new, give the places visited and no user."
+            )
+        return self._by_id[str(user)]
+
+    def read_visits(self, visited: Any) -> list[Visit]:
+        """Read places, (place, time) pairs, a table of them, or `PLACE@TIME,PLACE@TIME` text."""
+        entries = self._entries(visited)
+        visits = [self._visit(entry) for entry in entries]
+        if len({moment is None for _, moment in visits}) > 1:
+            raise UserError("Some visits have a time and some do not. Give one for all or none.")
+        return visits
+
+    def history(self, user: int, newer: list[Visit], at: datetime | None) -> Histories:
+        """Return one history: all that is known of the user (0 for none), and the newer visits."""
+        known = whole_histories(self.visits, np.array([user]))
+        if not newer:
+            return known
+        rows = np.arange(known.start[0], known.stop[0])
+        visits = self._extended(user, self.visits.take(rows), newer, at)
+        return whole_histories(visits, known.user)
+
+    def asked_at(self, histories: Histories, at: datetime | None) -> Histories:
+        """Add the time of the visit to predict: `at`, or else the usual gap after the last one."""
+        time, local_time = (clock[histories.stop - 1] for clock in histories.visits.clocks())
+        if at is None:
+            return replace(histories, query_time=time + self.clock.usual_gap)
+        # Models find the local hour by adding the wait to the last visit's local time. Measuring
+        # the wait on the local clock keeps that hour right when summer time has changed since.
+        offsets, which = np.unique(local_time - time, return_inverse=True)
+        asked = np.array([self.clock.seconds(at, int(offset))[1] for offset in offsets])[which]
+        if (asked < local_time).any():
+            raise UserError(
+                f"at is {clock_text(asked.min())} local time, before a visit in the history, at "
+                f"{clock_text(local_time.max())}. Give a later time."
+            )
+        return replace(histories, query_time=time + asked - local_time)
+
+    def _entries(self, visited: Any) -> Iterable[Any]:
+        if isinstance(visited, pd.DataFrame):
+            if col.PLACE not in visited:
+                raise UserError(f"A table of visits needs {col.PLACE}, and may have {col.TIME}.")
+            if col.USER in visited and visited[col.USER].nunique() > 1:
+                raise UserError("The table of visits has several users. Give one user's rows.")
+            times = visited.get(col.TIME, [None] * len(visited))
+            return zip(visited[col.PLACE], times, strict=True)
+        if isinstance(visited, str):
+            return [visited] if visited in self.places else split_list(visited)
+        if isinstance(visited, dict):
+            return visited.items()
+        return visited if isinstance(visited, Iterable) else [] if visited is None else [visited]
+
+    def _visit(self, entry: Any) -> Visit:
+        place, time = entry, None
+        if isinstance(entry, tuple | list) and len(entry) == 2:
+            place, time = entry
+        elif isinstance(entry, str) and "@" in entry and entry not in self.places:
+            before, _, after = entry.rpartition("@")
+            place, time = (before, after) if before in self.places else (entry, None)
+        return self.places.find(place), None if pd.isna(time) else parse_time(time)
+
+    def _extended(self, user: int, old: Visits, newer: list[Visit], at: datetime | None) -> Visits:
+        places = np.r_[old.place, [place for place, _ in newer]]
+        users = np.full(len(places), user)
+        last, offset = None, self.clock.end_offset
+        if old.time is not None and len(old):
+            last, last_local = (int(clock[-1]) for clock in old.clocks())
+            offset = last_local - last
+        dated = [self.clock.seconds(moment, offset) for _, moment in newer if moment]
+        if old.time is None:
+            return Visits(users, places)
+        if dated:
+            times, local_times = np.array(dated).T
+        else:
+            before = self.clock.seconds(at, offset)[1] - offset if at else None
+            times = self.clock.assumed_times(len(newer), after=last, before=before)
+            local_times = times + offset
+        times, local_times = np.r_[old.time, times], np.r_[old.local_time, local_times]
+        order = np.argsort(times, kind="stable")
+        kind = Visits if dated else UndatedVisits
+        return kind(users, places[order], times[order], local_times[order])
