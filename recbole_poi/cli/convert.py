@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import sys
+from itertools import pairwise
 from typing import TYPE_CHECKING, NoReturn
 
 from recbole_poi.convert.options import KINDS, OPTIONS, parse_flag, resolve_options
@@ -38,7 +39,6 @@ def _parser() -> _Parser:
             f"--{name}",
             action="append" if name in _REPEATABLE else "store",
             nargs="?" if flag else None,
-            const="True" if flag else None,
             metavar="BOOL" if flag else "X",
             help=about["meaning"].replace("%", "%%") + scope,
         )
@@ -46,10 +46,18 @@ def _parser() -> _Parser:
     return parser
 
 
+def _with_flag_values(arguments: list[str]) -> list[str]:
+    """Spell out a bare flag, which would otherwise take the source after it for its value."""
+    flags = {f"--{name}" for name in OPTIONS if OPTIONS[name].metadata["parse"] is parse_flag}
+    return [
+        f"{word}=True" if word in flags and following.lower() not in ("true", "false") else word
+        for word, following in pairwise([*arguments, ""])
+    ]
+
+
 def main(arguments: list[str]) -> int:
     """Convert, and print what the data set holds."""
-    parser = _parser()
-    parsed, unknown = parser.parse_known_args(arguments)
+    parsed, unknown = _parser().parse_known_args(_with_flag_values(arguments))
     if unknown:
         hint = did_you_mean(unknown[0].partition("=")[0], [f"--{name}" for name in OPTIONS])
         raise UserError(

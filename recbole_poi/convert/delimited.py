@@ -82,7 +82,9 @@ def _parse_quoted(
     """Return a block's rows, and the lines at its end whose quote is still open."""
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE_BYTES))
     lines = io.StringIO(block.data.decode(), newline="\n").readlines()
-    rows, starts, start, furthest, unfinished = [], [], 0, 0, None
+    # One flat list: a list kept for each row would keep the garbage collector busy.
+    cells: list[str] = []
+    offsets, starts, start, furthest, unfinished = [0], [], 0, 0, None
     while start < len(lines) and not unfinished:
         base = start
         remaining = map(lines.__getitem__, range(base, len(lines)))
@@ -94,7 +96,8 @@ def _parse_quoted(
                 end = base + reader.line_num
                 if end > start + 1:
                     _check_long_row(file, block.first_line + start, lines[start:end], layout)
-                rows.append(row)
+                cells += row
+                offsets.append(len(cells))
                 starts.append(start)
                 start = end
         except csv.Error as error:
@@ -109,7 +112,8 @@ def _parse_quoted(
                 file.reject(line, _QUOTE_PROBLEM, MALFORMED, resume - start)
                 start, furthest = resume, max(furthest, end)
     numbers = block.first_line + np.array(starts, dtype=np.int64)
-    return _to_batch(file, pa.array(rows, pa.list_(pa.string())), numbers, layout), unfinished
+    rows = pa.ListArray.from_arrays(np.array(offsets, np.int32), pa.array(cells, pa.string()))
+    return _to_batch(file, rows, numbers, layout), unfinished
 
 
 def _check_long_row(file: SourceFile, line: int, lines: list[str], layout: Layout) -> None:

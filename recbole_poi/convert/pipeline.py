@@ -49,7 +49,7 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
     folder = chosen.data_path / chosen.dataset
     check_replaceable(folder)
     for path in filter(None, (source, chosen.places)):
-        if path.exists() and path.resolve().is_relative_to(folder.resolve()):
+        if path.resolve().is_relative_to(folder.resolve()):
             raise UserError(f"Writing {folder} would replace its source. Choose another --dataset.")
     with (
         _spool(folder) as spool,

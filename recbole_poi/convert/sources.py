@@ -169,7 +169,8 @@ class Sources:
             roles: The files to look for.
             expected: Their usual names, for the message when none is found.
         """
-        search = _Search(roles, self._options.only)
+        essential = {role for role in roles if role.checkins}
+        search = _Search(roles, self._options.only if essential else "")
         with _reading(str(source)):
             if not source.exists():
                 raise UserError(f"There is no file or folder {source}. Check the path.")
@@ -188,8 +189,7 @@ class Sources:
                 claimed[path] = role
         for path, role in claimed.items():
             yield from self._read(path, role, search)
-        essential = {role for role in roles if role.checkins} or set(roles)
-        if essential.isdisjoint(search.found):
+        if (essential or set(roles)).isdisjoint(search.found):
             raise UserError(
                 f"{source} holds no {expected}. Check the path, and the kind of source."
             )

@@ -99,6 +99,7 @@ def _parse(batch: Batch, time_format: str | None) -> _Written:
     batch.reject(pc.equal(cells, ""), col.TIME, f"is empty.{unmap_hint(batch, col.TIME)}")
     if time_format is None:
         with suppress(pa.ArrowInvalid):  # The commonest notation, in one step.
+            cells[:1].cast(pa.timestamp("s"))  # Arrow is slow to fail on a whole column.
             clock = cells.cast(pa.timestamp("s")).cast(pa.int64()).to_numpy()
             return _Written(clock, np.full(len(cells), np.nan))
     if time_format is None or time_format in _NUMBER_FORMATS:

@@ -48,7 +48,8 @@ def write_dataset(
             atomic = pool.submit(_write_atomic_files, draft, folder.name, tables)
             if text is not None:
                 _write_text(draft / f"{folder.name}.text.parquet", text)
-            write_manifest(draft, {**manifest, "rows": len(checkins), "row_order": atomic.result()})
+            sizes = {"rows": len(checkins), "place_rows": len(tables.places)}
+            write_manifest(draft, {**manifest, **sizes, "row_order": atomic.result()})
             check_replaceable(folder)  # Writing may have taken minutes.
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error}. Choose another --data_path.") from None
@@ -110,11 +111,7 @@ def read_dataset(
     if benchmark_filename is None:
         path = folder / f"{folder.name}.inter"
         checkins = _read_checkins(path, fields, escaped=bool(manifest))
-        if len(checkins) != manifest.get("rows", len(checkins)):
-            raise UserError(
-                f"{path} has {len(checkins):,} rows, but was written with {manifest['rows']:,}: "
-                "it was cut short or edited. Convert the source again."
-            )
+        _check_rows(path, len(checkins), manifest.get("rows"))
     else:
         checkins = _read_parts(folder, benchmark_filename, fields, escaped=bool(manifest))
 
@@ -126,9 +123,18 @@ def read_dataset(
     path = folder / f"{folder.name}.item"
     if manifest or path.exists():
         places = read_atomic(path, PLACE_TYPES, fields, escaped=bool(manifest))
+        _check_rows(path, len(places), manifest.get("place_rows"))
         places = places.astype({name: "str" for name in (col.PLACE, col.NAME) if name in places})
         places = places.drop_duplicates(col.PLACE)
     return Tables(checkins, with_every_place(places, checkins[col.PLACE]))
+
+
+def _check_rows(path: Path, found: int, written: int | None) -> None:
+    if written not in (None, found):
+        raise UserError(
+            f"{path} has {found:,} rows, but was written with {written:,}: it was cut short or "
+            "edited. Convert the source again."
+        )
 
 
 def _read_checkins(path: Path, fields: Mapping[str, str], *, escaped: bool) -> pd.DataFrame:

@@ -28,7 +28,8 @@ def contents(folder):
 
 
 def test_prints_the_summary_and_the_next_command(command, tmp_path, capsys):
-    assert main([*command, "--min_place_checkins", "2", "--skip_bad_lines"]) == 0
+    command.insert(2, "--skip_bad_lines")
+    assert main([*command, "--min_place_checkins", "2", "--show_progress", "False"]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert {"users 2", "with text 100.0%", "under 2 check-ins per place 0 2"} <= set(lines)
     assert shlex.split(lines[-1])[-2:] == ["--dataset=a", f"--data_path={tmp_path / 'my sets'}"]

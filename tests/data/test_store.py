@@ -176,6 +176,13 @@ def test_a_damaged_file_is_named(folder, name):
         read_dataset(folder, with_text=True)
 
 
+def test_a_catalogue_cut_short_is_noticed(folder):
+    header = (folder / "city.item").read_bytes().splitlines(keepends=True)[0]
+    (folder / "city.item").write_bytes(header)
+    with pytest.raises(UserError, match=r"city\.item has 0 rows"):
+        read_dataset(folder)
+
+
 def test_a_newer_format_is_refused(folder):
     newer = {**read_manifest(folder), "format_version": 2}
     (folder / "manifest.json").write_text(json.dumps(newer))
