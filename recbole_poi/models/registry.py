@@ -12,17 +12,24 @@ ENTRY_POINT_GROUP = "recbole_poi.models"
 
 # Each model's module in this package.
 OUR_MODELS = {
+    "BPRkNN": "bprknn",
     "CARec": "carec.model",
+    "CoSoLoRec": "cosolorec",
     "EASE": "ease",
+    "Flashback": "flashback",
     "GRU": "recurrent",
     "GRU4Rec": "gru4rec",
+    "HPM": "hpm",
     "ItemKNN": "itemknn",
     "LSTM": "recurrent",
     "MostVisited": "most_visited",
+    "PMF": "pmf",
     "Pop": "pop",
     "SASRec": "sasrec",
     "STELLAR": "stellar",
     "STRNN": "strnn",
+    "UCF": "ucf",
+    "USG": "usg",
 }
 _registered: dict[str, type] = {}
 
