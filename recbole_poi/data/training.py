@@ -68,10 +68,11 @@ class TrainingData:
 
     def cached(self, stage: str, settings: object, compute: Callable[[], Arrays]) -> Arrays:
         """Return a stage's result, computed once for these rows and these (JSON) settings."""
-        return self.stages.cached(stage, [self._digest, settings], compute)
+        return self.stages.cached(stage, [self.digest, settings], compute)
 
     @cached_property
-    def _digest(self) -> str:
+    def digest(self) -> str:
+        """A hash of all that a model can read."""
         digest = hashlib.sha256(json.dumps([self.shape, self.places.descriptions]).encode())
         visits = self.visits
         columns = [visits.user, visits.place, visits.time, visits.local_time, self.rating]
