@@ -23,6 +23,9 @@ class Cape(SkipGram):
     The paper concatenates the place and word vectors (Eq. 5), so an output word vector is twice
     as long: `cape_join: concat`. The authors' code maps the concatenation back to one vector's
     length, `cape_join: linear`.
+
+    One of a place's words often predicts the others unaided, which leaves the place's vector
+    nothing to learn. `word_dropout` hides the word from a share of the pairs; the paper has 0.
     """
 
     def __init__(
@@ -30,6 +33,7 @@ class Cape(SkipGram):
     ) -> None:
         super().__init__(data, size, settings, seed)
         self.alpha, self.word_window = settings["cape_alpha"], settings["word_window"]
+        self.word_dropout = settings["word_dropout"]
         chosen = top_words(
             documents(data).places,
             count=settings["cape_words"],
@@ -64,12 +68,16 @@ class Cape(SkipGram):
         shape = len(places), self.negatives
         negatives = self.tensor(self.text_rng.integers(1, len(self.word_outputs), shape))
         words = self.tensor(self.words[places])
-        inputs = self.text_inputs(self.tensor(places), words)
+        kept = self.tensor(self.text_rng.random(words.shape) >= self.word_dropout)
+        inputs = self.text_inputs(self.tensor(places), words, kept)
         return sampling_loss(inputs, self.word_outputs, words, negatives, self.word_pairs(words))
 
-    def text_inputs(self, places: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
-        """Join each place's vector to each of its `[places, k]` words' vectors."""
-        place, word = embedding(places, self.places)[:, None], embedding(words, self.word_inputs)
+    def text_inputs(
+        self, places: torch.Tensor, words: torch.Tensor, kept: torch.Tensor
+    ) -> torch.Tensor:
+        """Join each place's vector to each of its `[places, k]` words' vectors, or to zeros."""
+        place = embedding(places, self.places)[:, None]
+        word = embedding(words, self.word_inputs) * kept[:, :, None]
         if self.concatenate:
             return torch.cat([place.expand_as(word), word], dim=2)
         return place @ self.join[0] + word @ self.join[1]

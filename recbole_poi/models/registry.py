@@ -22,6 +22,7 @@ OUR_MODELS = {
     "HPM": "hpm",
     "ItemKNN": "itemknn",
     "LSTM": "recurrent",
+    "Locus": "locus.model",
     "MostVisited": "most_visited",
     "PMF": "pmf",
     "Pop": "pop",

@@ -1,0 +1,1 @@
+"""Locus: a small network over named signals of habit, crowd, distance, text and time."""

@@ -1,0 +1,133 @@
+"""Locus as a RecBole model."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from joblib import Parallel, delayed
+from recbole.data.interaction import Interaction
+from recbole.model.abstract_recommender import GeneralRecommender
+from recbole.utils import InputType
+from threadpoolctl import threadpool_limits
+
+from recbole_poi.data.cache import Arrays
+from recbole_poi.data.visits import Histories
+from recbole_poi.errors import UserError
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.host.queries import Query
+from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models.locus.examples import cut_questions, make_examples
+from recbole_poi.models.locus.network import Network
+from recbole_poi.models.locus.profiles import PROFILED, fit_profiles
+from recbole_poi.models.locus.signals import GROUPS, Shortlists, Signals, usable_groups
+
+_FOLDS = 5
+_SAMPLE_FOR_SCALE = 2000
+# Places off the shortlist follow it, in the order of their rough scores.
+_LOWEST_LISTED, _UNLISTED = -60.0, -100.0
+
+
+class Locus(PlaceModel, GeneralRecommender):
+    """Scores a place from what is known of it and of the user's history, with no table of ids.
+
+    A cheap score ranks every place, and a network re-ranks the head from named signals.
+    """
+
+    input_type = InputType.POINTWISE
+    reads_history = reads_text = serves_new_users = True
+    other_parameter_name: tuple[str, ...] = ()
+
+    def __init__(self, config: Any, dataset: PlaceDataset) -> None:
+        super().__init__(config, dataset)
+        data, task = dataset.training, config["task"]
+        usable = usable_groups(data, task)
+        groups = [group for group in GROUPS if group in config["signals"] and group in usable]
+        if not groups:
+            raise UserError(f"This data has input only for these signals: {', '.join(usable)}.")
+        self.notes = (f"Signals: {', '.join(groups)}.",)
+        self.signals = Signals(data, groups, task, config["shortlist_size"])
+        categories = data.places.category_matrix
+        if "category" not in groups:
+            categories = sp.csr_array((self.n_items, 0))
+        self.learner = Network(len(self.signals.names), categories, config["hidden_size"])
+        # Scoring uses a running average of the weights, which is steadier than the last step.
+        self.network = copy.deepcopy(self.learner).requires_grad_(False)
+        self.steps = 0
+        self.examples: Arrays = {}
+        self.other_parameter_name = tuple(f"{g}_table" for g in groups if g in PROFILED)
+        self.load_other_parameter(dict.fromkeys(self.other_parameter_name))
+
+    @property
+    def profiles(self) -> Arrays:
+        """The tables fitted on every user's training rows, by group."""
+        return {
+            name.removesuffix("_table"): table for name, table in self.other_parameter().items()
+        }
+
+    def prepare(self, dataset: PlaceDataset) -> None:
+        """Fit the places' tables, and compute the signals of the training cases."""
+        config, data = dataset.config, dataset.training
+        profiles = fit_profiles(data, self.signals.groups, _FOLDS)
+        self.load_other_parameter({f"{g}_table": table.copy() for g, table in profiles[-1].items()})
+        rng, reveal = np.random.default_rng(config["seed"]), config["query_time"] == "target"
+        most = config["training_cases"]
+        questions = cut_questions(data, config["task"], rng, most=most, reveal_time=reveal)
+        with data.stages.timed("signals"), threadpool_limits(1, "blas"):
+            self.examples = make_examples(questions, self.signals, profiles)
+        sample = rng.permutation(len(self.examples["values"]))[:_SAMPLE_FOR_SCALE]
+        for network in (self.learner, self.network):
+            network.standardize_for(torch.from_numpy(self.examples["values"][sample]))
+
+    def batches(self, dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
+        """Yield the training cases in a new order."""
+        order, size = (
+            rng.permutation(len(self.examples["labels"])),
+            dataset.config["train_batch_size"],
+        )
+        for cases in np.array_split(order, -(-len(order) // size)):
+            yield Interaction({k: torch.from_numpy(v[cases]) for k, v in self.examples.items()})
+            self._average(memory=min(len(order) // size + 1, 500))
+
+    def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
+        """Return the cross-entropy of each shortlist's softmax against its targets."""
+        scores = self.learner(*(interaction[name] for name in Shortlists.__annotations__))
+        labels = interaction["labels"]
+        losses = -(scores.log_softmax(dim=1) * labels).sum(dim=1) / labels.sum(dim=1).sqrt()
+        return losses.mean()
+
+    def full_sort_predict(self, interaction: Query) -> torch.Tensor:
+        """Score every place."""
+        histories = interaction.histories
+        jobs = [
+            delayed(self._score)(histories.take(b)) for b in self.signals.blocks(len(histories))
+        ]
+        if len(jobs) == 1:
+            return self._score(histories)
+        with threadpool_limits(1, "blas"):
+            return torch.cat(Parallel(torch.get_num_threads(), "threading")(jobs))
+
+    def predict(self, interaction: Query) -> torch.Tensor:
+        """Score one place for each case."""
+        places = interaction[self.ITEM_ID].cpu()
+        return self.full_sort_predict(interaction)[torch.arange(len(places)), places]
+
+    def rerank(self, lists: Shortlists) -> torch.Tensor:
+        """Return the network's `[cases, candidates]` scores, on the CPU."""
+        fields = (torch.from_numpy(field).to(self.device) for field in vars(lists).values())
+        return self.network(*fields).cpu()
+
+    def _score(self, histories: Histories) -> torch.Tensor:
+        lists, rough = self.signals.shortlist(histories, self.profiles)
+        listed = self.rerank(lists).log_softmax(dim=1).clamp(min=_LOWEST_LISTED)
+        scores = torch.from_numpy(rough).log_().add_(_UNLISTED)
+        return scores.scatter_(1, torch.from_numpy(lists.places), listed)
+
+    @torch.no_grad()
+    def _average(self, memory: int) -> None:
+        self.steps += 1
+        share = max(1 / memory, 4 / (self.steps + 3))
+        for slow, fast in zip(self.network.parameters(), self.learner.parameters(), strict=True):
+            slow.lerp_(fast, share)

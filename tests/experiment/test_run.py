@@ -1,0 +1,106 @@
+import json
+from importlib.metadata import EntryPoint, EntryPoints
+from typing import ClassVar
+
+import pytest
+from helpers import tables
+from recbole.model.general_recommender import BPR
+
+import recbole_poi
+from recbole_poi import UserError
+from recbole_poi.data.store import write_dataset
+from recbole_poi.data.tables import Tables
+from recbole_poi.experiment.run_folder import read_result, read_run
+from recbole_poi.models import registry
+from recbole_poi.models.closed_form import require_square_table
+
+
+class Scaled(BPR):
+    default_settings: ClassVar = {"scale": 1.0}
+
+    def __init__(self, config, dataset):
+        super().__init__(config, dataset)
+        self.scale = config["scale"]
+
+
+def test_the_result_file_has_the_contracts_keys(run):
+    result = run("BPR", epochs=2)
+    stored = json.loads((result.output / "result.json").read_text())
+    assert [stored[key] for key in ("model", "dataset", "task", "seed")] == [
+        "BPR",
+        "town",
+        "discover",
+        2020,
+    ]
+    assert stored["cases"] == result.cases
+    assert len(stored["test"]) == len(stored["valid"]) == 12
+    assert (stored["synthetic"], stored["reads_history"]) == (True, False)
+    assert stored["seconds"]["total"] >= stored["seconds"]["training"]
+    assert read_result(result.output) == result
+
+
+def test_the_saved_settings_repeat_the_run(run):
+    first = run("GRU+SG", embedding_size=8, eval_args="{order: RO}", seed=5)
+    assert run(None, config_files=first.output / "settings.yaml").test == first.test
+
+
+def test_a_registered_model_runs_with_its_own_settings_and_reloads(run):
+    recbole_poi.register_model(Scaled, "MyScaled")
+    assert read_run(run("myscaled", scale="2.5", embedding_size=4).output).model.scale == 2.5
+    with pytest.raises(UserError, match="taken"):
+        recbole_poi.register_model(Scaled, "bpr")
+
+
+def test_a_plugin_joins_by_entry_point(run, monkeypatch):
+    plugin = EntryPoint(
+        "Plugged", "recbole.model.general_recommender.bpr:BPR", "recbole_poi.models"
+    )
+    monkeypatch.setattr(
+        registry, "entry_points", lambda group: EntryPoints([plugin]).select(group=group)
+    )
+    assert run("Plugged").test == run("BPR").test
+
+
+def test_an_existing_folder_is_never_overwritten_and_a_failure_leaves_nothing(run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(UserError, match="not an empty folder"):
+        run("Pop", output=tmp_path)
+    with pytest.raises(UserError, match="no longer finite"):
+        run("CARec", output=tmp_path / "run", learner="sgd", learning_rate=1e30, epochs=5)
+    assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_default_cut_offs_work_on_a_tiny_catalogue_and_a_huge_one_is_refused(run, tmp_path):
+    rows = [(f"u{user}", f"p{(user + step) % 6}", step) for user in range(6) for step in range(4)]
+    write_dataset(tmp_path / "town", tables(rows, "user_id item_id timestamp"), {})
+    assert run("CARec", data_path=tmp_path).test["recall@5"] == 1
+    with pytest.raises(UserError, match="only 6 places"):
+        run("Pop", data_path=tmp_path, topk=[10, 1000])
+
+
+@pytest.mark.parametrize(
+    ("model", "dropped", "message"),
+    [
+        ("GRU", ["timestamp", "utc_offset"], "needs timestamp"),
+        ("STRNN", ["latitude", "longitude"], "STRNN needs latitude and longitude"),
+        ("GRU+POI2Vec", ["latitude", "longitude"], "POI2Vec needs latitude and longitude"),
+        ("SASRecF", ["categories"], "SASRecF needs categories"),
+        ("CAPE", ["text", "name", "categories"], "CAPE needs text, names or categories"),
+    ],
+)
+def test_a_missing_column_is_named(run, town, tmp_path, model, dropped, message):
+    bare = (table.drop(columns=dropped, errors="ignore") for table in (town.checkins, town.places))
+    write_dataset(tmp_path / "town", Tables(*bare), {})
+    with pytest.raises(UserError, match=message):
+        run(model, data_path=tmp_path)
+
+
+def test_without_validation_rows_the_last_epoch_is_kept(run):
+    result = run("BPR", epochs=3, eval_args={"split": {"RS": [8, 0, 2]}})
+    assert (result.valid, result.best_epoch) == ({}, 3)
+    assert "no validation case" in result.notes[0]
+
+
+def test_a_table_too_large_is_refused_with_its_size():
+    with pytest.raises(UserError, match="EASE would need 80 GB for 100,000 places"):
+        require_square_table("EASE", 100_001, copies=2)

@@ -1,0 +1,67 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from helpers import tables
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.text.language import is_foreign
+from recbole_poi.text.polarity import _pieces, score_texts
+from recbole_poi.text.sentiment import sentiment, text_scores
+
+SPANISH = "La comida estaba muy rica y el servicio fue rápido, volveremos pronto con los niños."
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Excellent service as usual", "🍕🍕🍕", "12345", "https://example.com/" + "ab" * 40, ""],
+)
+def test_short_or_wordless_texts_are_not_called_foreign(text):
+    assert not is_foreign(text)
+
+
+def test_a_foreign_text_has_no_score():
+    assert np.isnan(score_texts([SPANISH, " ", "очень вкусно и совсем недорого " * 3])).all()
+
+
+def test_a_score_is_vaders_mean_over_sentences():
+    sentences = ["The soup was GREAT!", "We sat down.", "Not good, sadly :("]
+    vader = SentimentIntensityAnalyzer()
+    expected = np.mean([vader.polarity_scores(sentence)["compound"] for sentence in sentences])
+    assert score_texts([" ".join(sentences)]) == [pytest.approx(expected)]
+
+
+def test_venue_words():
+    assert np.sign(score_texts(["killer tacos", "to die for", "bland"])).tolist() == [1, 1, -1]
+
+
+def test_pieces_are_bounded_and_lose_nothing():
+    text = "😍" * 3000 + " good" * 2000
+    pieces = list(_pieces(text))
+    assert max(map(len, pieces)) <= 121
+    assert "".join(pieces).replace(" ", "") == text.replace(" ", "")
+
+
+def test_any_number_of_workers_agrees(town):
+    texts = pa.array([*town.checkins["text"], SPANISH])
+    np.testing.assert_array_equal(text_scores(texts, workers=1), text_scores(texts, workers=2))
+
+
+def levels(rows, column):
+    rows = [("u", place, "train", value) for place, value in rows]
+    felt = sentiment(
+        SplitData.from_tables(tables(rows, f"user_id item_id split {column}")).training
+    )
+    return felt and (felt.source, felt.levels.toarray()[1, 1:].tolist())
+
+
+def test_reviews_are_averaged_and_then_mapped_to_levels():
+    rows = [("a", "wonderful"), ("b", "awful"), ("c", "good"), ("c", "not good"), ("d", SPANISH)]
+    assert levels([*rows, ("e", "a table")], "text") == ("text", [5, 1, 3, 0, 2])
+
+
+def test_other_sources():
+    assert levels([("a", 4.0), ("a", 5.0), ("b", np.nan)], "rating") == ("ratings", [4.5, 0])
+    assert levels([("a", 10.0), ("b", 1.0)], "rating") == ("ratings", [5, 1])
+    assert levels([("a", 2.0)], "sentiment") == ("the sentiment column", [2])
+    assert levels([("a", "")], "text") is None
