@@ -7,8 +7,10 @@ from recbole_poi.errors import UserError
 
 if TYPE_CHECKING:
     from recbole_poi.convert.pipeline import convert_data as convert_data
+    from recbole_poi.experiment.comparison.runner import compare as compare
     from recbole_poi.experiment.result import Result as Result
     from recbole_poi.experiment.train import run as run
+    from recbole_poi.experiment.tuning.sweep import tune as tune
     from recbole_poi.models.registry import register_model as register_model
     from recbole_poi.serving.recommender import Recommender as Recommender
     from recbole_poi.serving.recommender import load as load
@@ -19,10 +21,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "Recommender": "serving.recommender",
     "Result": "experiment.result",
+    "compare": "experiment.comparison.runner",
     "convert_data": "convert.pipeline",
     "load": "serving.recommender",
     "register_model": "models.registry",
     "run": "experiment.train",
+    "tune": "experiment.tuning.sweep",
 }
 __all__ = ["UserError", *_HOMES]
 

@@ -13,6 +13,8 @@ from recbole_poi.errors import UserError, did_you_mean
 COMMANDS = {
     "train": "train and evaluate one model (the default command)",
     "convert": "turn a download or a table into a data set",
+    "compare": "compare models on one split, with intervals, tests and a report",
+    "tune": "search a model's settings with Ray Tune",
     "recommend": "recommend places from a run folder",
 }
 

@@ -1,0 +1,1 @@
+reg_weight: {loguniform: [5, 2000]}

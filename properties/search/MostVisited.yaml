@@ -1,0 +1,1 @@
+# This model has no setting, so its sweep is one trial.

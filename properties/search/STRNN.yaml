@@ -1,0 +1,4 @@
+learning_rate: {loguniform: [0.002, 0.03]}
+embedding_size: {choice: [32, 64, 128]}
+dropout_prob: {uniform: [0, 0.6]}
+window_hours: {choice: [1, 3, 6, 12, 24]}

@@ -1,0 +1,1 @@
+embedding_scale: {loguniform: [0.03, 1]}

@@ -1,0 +1,2 @@
+embedding_scale: {loguniform: [0.03, 1]}
+context_window: {integer: [1, 5]}

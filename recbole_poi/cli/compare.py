@@ -1,0 +1,60 @@
+"""`recbole-poi compare`: several models on one split."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from recbole_poi.cli.flags import parse_flags
+from recbole_poi.cli.options import print_help
+from recbole_poi.terminal import print_table
+
+if TYPE_CHECKING:
+    from recbole_poi.experiment.comparison.outcome import Comparison
+
+_USAGE = """usage: recbole-poi compare --models=A,B,... --dataset=NAME [--seeds=3] [--key=value ...]
+
+Train and test several models on the same cases, and write results.csv, statistics.csv, results.md,
+results.tex and report.html. A model is written [NAME=]MODEL[:FILE], as in
+
+  --models=CARec:sweep/best.yaml,BPR,GRU+CAPE,wide=GRU:wide.yaml
+
+Any setting of `train` applies to the models that know it. --preset runs a paper's experiment:
+carec, carec-ablation, cape or cape-settings. To continue a comparison, run its command again."""
+
+
+def main(arguments: list[str]) -> int:
+    """Run the command. The exit status is 1 if any model failed."""
+    flags = parse_flags(arguments)
+    if flags.pop("help", None):
+        print_help("compare", _USAGE)
+        return 0
+    from recbole_poi.experiment.comparison.runner import compare
+
+    comparison = compare(**flags)
+    if comparison.runs:
+        _print_results(comparison)
+    print(f"Report: {comparison.output / 'report.html'}")
+    for failure in comparison.failures:
+        print(f"error: {failure.model}, seed {failure.seed}: {failure.error}", file=sys.stderr)
+    return 1 if comparison.failures else 0
+
+
+def _print_results(comparison: "Comparison") -> None:
+    from recbole_poi.experiment.comparison.tables import is_close, legend
+
+    assert comparison.measures
+    first, metric = next(iter(comparison.runs.values()))[0], comparison.metric
+    beside = [m for m in first.test if m != metric and m.endswith("@10")]
+    rows = []
+    for name in comparison.ranking():
+        estimates = comparison.measures.estimates[name]
+        own, seconds = estimates[metric], comparison.training_seconds(name)
+        interval = "" if own.low is None else f"{own.low:.4f}-{own.high:.4f}"
+        p_value = "" if own.p_value is None else f"{own.p_value:.3f}"
+        others = [f"{estimates[other].mean:.4f}" for other in beside]
+        value = f"{own.mean:.4f}" + "†" * is_close(own)
+        rows.append([name, value, interval, p_value, *others, f"{seconds:.1f}"])
+    data = first.dataset + " (synthetic: no evidence of accuracy)" * first.synthetic
+    timing = f", query_time {first.protocol['query_time']}" * (first.task == "next")
+    print(f"{data}, task {first.task}{timing}: {first.cases['test']:,} test cases")
+    print_table(["model", metric, "95% interval", "p", *beside, "training s"], rows)
+    print(legend(comparison))

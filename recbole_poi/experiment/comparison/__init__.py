@@ -1,0 +1,1 @@
+"""Comparing models on one split, with intervals, tests and a report."""

@@ -1,0 +1,119 @@
+"""Joining a Ray cluster, or starting a private one that stays on loopback."""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest import mock
+
+import joblib
+import ray
+from ray._private import ray_constants
+from ray._private.authentication_test_utils import reset_auth_token_state
+from ray._private.node import Node
+
+from recbole_poi.errors import UserError
+
+_TUNE_ENVIRONMENT = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # The new reporter writes to standard output even when silenced.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Finished trials are on disk already.
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # A failed trial reports no score.
+}
+_PRIVATE_ENVIRONMENT = {
+    ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",  # Other users of this machine can reach loopback too.
+}
+# Ray puts sockets deep under its temporary folder, and a socket's path has at most 107 bytes.
+_LONGEST_TEMPORARY_ROOT = 24
+_CONNECT_SECONDS = 5
+
+
+@contextmanager
+def ray_session(address: str | None) -> Iterator[Path]:
+    """Connect to Ray for the length of a block, and yield a temporary folder for Tune's files.
+
+    A connection that the calling program has opened is used as it is, and left open.
+    """
+    root = tempfile.gettempdir()
+    root = root if len(root) <= _LONGEST_TEMPORARY_ROOT else "/tmp"
+    with ExitStack() as stack:
+        scratch = tempfile.TemporaryDirectory(prefix="ray", dir=root, ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(scratch))
+        stack.enter_context(mock.patch.dict(os.environ, _TUNE_ENVIRONMENT))
+        if not ray.is_initialized():
+            if threading.current_thread() is threading.main_thread():  # Ray takes this signal.
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+            stack.enter_context(_joined(address) if address else _private(folder))
+        elif address:
+            raise UserError("This program is connected to Ray already. Leave out address.")
+        yield folder
+
+
+def trial_resources(cpus: int, gpus: float | None, *, use_gpu: bool) -> dict[str, float]:
+    """Return what each trial asks for. Refuse what no node has, on which Ray would wait forever."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if gpus is None:
+        gpus = int(use_gpu and any(node.get("GPU") for node in nodes))
+    if gpus > 1 and gpus != int(gpus):
+        raise UserError("gpus_per_trial must be a whole number, or below 1.")
+    working = [node for node in nodes if node.get("CPU")]
+    fits = any(node["CPU"] >= cpus and node.get("GPU", 0) >= gpus for node in working)
+    if working and not fits:  # With no worker at all, the cluster is one that scales on demand.
+        most = [max(node.get(kind, 0) for node in working) for kind in ("CPU", "GPU")]
+        raise UserError(
+            f"A trial asks for {cpus} CPUs and {gpus:g} GPUs, but no node has more than "
+            f"{most[0]:g} and {most[1]:g}. Lower cpus_per_trial or gpus_per_trial."
+        )
+    return {"cpu": cpus, "gpu": gpus}
+
+
+@contextmanager
+def _private(folder: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.callback(reset_auth_token_state)
+        token = {"RAY_AUTH_TOKEN": secrets.token_hex()}
+        stack.enter_context(mock.patch.dict(os.environ, _PRIVATE_ENVIRONMENT | token))
+        # Ray read its environment when it was imported.
+        reset_auth_token_state()
+        stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        stack.callback(ray.shutdown)
+        # Even with the dashboard and statistics off, this server asks the cloud metadata
+        # addresses which provider it is on. Tune has no need of it.
+        with mock.patch.object(Node, "start_api_server"):
+            ray.init(
+                "local",
+                num_cpus=joblib.cpu_count(),  # Unlike Ray's count, it honours taskset.
+                include_dashboard=False,
+                logging_level=logging.CRITICAL,
+                log_to_driver=False,
+                _temp_dir=str(folder),
+            )
+        yield
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    host, _, port = address.rpartition(":")
+    if address != "auto" and ("/" in host or not (host and port.isdigit() and int(port) < 2**16)):
+        raise UserError(f"address must be HOST:PORT, as `ray start` prints it, or auto: {address}")
+    try:
+        if address != "auto":  # Ray itself would retry for many minutes.
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
+    except (OSError, RuntimeError, ray.exceptions.RayError) as error:
+        raise UserError(
+            f"Cannot join Ray at {address} ({' '.join(str(error).split())}). "
+            "Check the address, or leave it out to run on this machine."
+        ) from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
