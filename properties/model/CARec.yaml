@@ -21,6 +21,6 @@ user_penalty: 0.01  # (float) in [0, inf) Lambda p, per sample.
 place_penalty: 0.01  # (float) in [0, inf) Lambda q, per sample.
 chain_weight: 0.0  # (float) in [0, 1] The weight of ranking i above j; the rest ranks i above k.
 order_weight: 1.0  # (float) in [0, inf) The weight of ranking j above k. 0 is BPR.
-shortlist_size: 20  # (int) in [0, 1000] Draw j from this many of the guide's best places; 0 from all.
+shortlist_size: 500  # (int) in [0, 2000] Draw j and k from the guide's best places; 0 from all.
 sampling: pairs  # (str) in {pairs, users} Draw training pairs evenly, or users evenly.
 learning_rate: 0.005

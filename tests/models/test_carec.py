@@ -49,8 +49,8 @@ def test_two_dislikes_make_a_like_only_in_the_papers_raw_product():
 @pytest.mark.parametrize("shortlisted", [False, True])
 def test_j_is_unvisited_and_preferred_to_k(shortlisted):
     guide, visited = Guide([(table(9, 8, 1, 4, 3, 2), 1)], True), sp.csr_array([[0, 1, 0, 0, 0, 0]])
-    shortlist = guide.best_unvisited(visited, 2)
-    assert shortlist.tolist() == [[3, 4]]
+    shortlist = guide.best_unvisited(visited, 4)
+    assert shortlist.tolist() == [[3, 4, 5, 2]]
     users, rng = np.zeros(300, int), np.random.default_rng(0)
     j, k = draw_ordered(
         visited, users, rng, guide=guide, shortlist=shortlist if shortlisted else None

@@ -63,7 +63,7 @@ class CARec(PlaceModel, GeneralRecommender):
         if topics := modules.topics:
             self.user_topics, self.place_topics = topics.users, topics.places
             self.topic_words, self.word_counts = topics.words, topic_word_counts(data, topics.words)
-        if self.guide and config["shortlist_size"]:
+        if self.guide and config["shortlist_size"] > 1:
             self.shortlist = self.guide.best_unvisited(data.visited, config["shortlist_size"])
 
     def batches(self, dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:

@@ -8,6 +8,9 @@ from torch.nn.functional import softplus
 from recbole_poi.data.sampling import draw_unvisited
 from recbole_poi.models.carec.guide import Guide
 
+_LEADERS = 20
+_RIVAL_SHARE = 0.7
+
 
 def abpr_loss(
     user: torch.Tensor,
@@ -62,13 +65,16 @@ def draw_ordered(
     """Return unvisited j and k for each user, with p(u, j) >= p(u, k); 0 where there is none.
 
     The paper draws both uniformly, which nearly always compares two places of no interest. With a
-    shortlist, one is drawn from the guide's best places instead, the better ones more often.
+    shortlist of the guide's best places, one is drawn from its leaders, the better ones more often,
+    and the other mostly from the rest of it.
     """
     first, second = (draw_unvisited(visited, users, rng) for _ in range(2))
     if shortlist is not None:
-        ranks = ((shortlist.shape[1] + 1) ** rng.random(len(users))).astype(np.int64) - 1
-        sure = shortlist[users, ranks]
-        first = np.where(sure > 0, sure, first)
+        leaders = min(_LEADERS, shortlist.shape[1] // 2)
+        leader = shortlist[users, ((leaders + 1) ** rng.random(len(users))).astype(np.int64) - 1]
+        rival = shortlist[users, rng.integers(leaders, shortlist.shape[1], len(users))]
+        first = np.where(leader > 0, leader, first)
+        second = np.where((rival > 0) & (rng.random(len(users)) < _RIVAL_SHARE), rival, second)
     if guide is None:
         return first, second
     swap = guide.of_pairs(users, second) > guide.of_pairs(users, first)
