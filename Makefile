@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test test-browser lint install
 
 run: install
 	$(BIN)/python run_recbole_poi.py --model=CARec
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+test-browser: install
+	$(BIN)/pytest -q -m browser
 
 lint: install
 	$(BIN)/ruff check .
