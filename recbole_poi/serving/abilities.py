@@ -36,11 +36,12 @@ class Abilities:
 
     def _busiest_user(self) -> Histories:
         visits = self._run.data.training.visits
-        histories = whole_histories(visits, np.bincount(visits.user).argmax(keepdims=True))
+        histories = whole_histories(visits, np.array([np.bincount(visits.user).argmax()]))
         if self._run.dataset.config["query_time"] == "target":
             return replace(histories, query_time=visits.clocks()[0][histories.stop - 1] + HOUR)
         return histories
 
     def _score_alike(self, first: Histories, second: Histories) -> bool:
         model, dataset = self._run.model, self._run.dataset
-        return np.array_equal(*(score_places(model, dataset, case) for case in (first, second)))
+        one, other = (score_places(model, dataset, case) for case in (first, second))
+        return np.array_equal(one, other)

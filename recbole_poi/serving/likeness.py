@@ -1,4 +1,4 @@
-"""How alike two places are."""
+"""How alike two places are: in who goes there, and in kind."""
 
 from functools import cached_property
 
@@ -11,23 +11,29 @@ from recbole_poi.experiment.run_folder import SavedRun
 
 
 class Likeness:
-    """The cosine of the model's place vectors or, with none, of visitors and of categories."""
+    """The mean of two cosines: of the model's place vectors, and of the categories.
+
+    Visitors stand in for the vectors where a model has none. Vectors alone would call a pizzeria
+    and the bar next door more alike than two pizzerias.
+    """
 
     def __init__(self, run: SavedRun) -> None:
         self._run = run
+        # The vector of a place with no training visit says nothing about it.
         self._trained = run.data.training.counts.sum(axis=0) > 0
 
     def scores(self, place: int) -> tuple[np.ndarray, str]:
-        """Return each place's likeness, minus infinity where nothing is known, and its source."""
+        """Return each place's likeness, minus infinity where there is none, and its source."""
         if self._vectors is not None and self._trained[place]:
-            # The vector of a place with no training visit says nothing about it.
-            scores = np.where(self._trained, self._vectors @ self._vectors[place], -np.inf)
-            source = self._run.result.model
+            scores, source = self._vectors @ self._vectors[place], self._run.result.model
         else:
-            scores = (self._profiles @ self._profiles[[place]].T).toarray()[:, 0]
-            scores[scores <= 0] = -np.inf
-            source = "visitors and categories"
-        scores[[0, place]] = -np.inf
+            scores, source = _cosines(self._visitors, place), "visitors"
+        if self._categories.nnz:
+            scores, source = (
+                (scores + _cosines(self._categories, place)) / 2,
+                f"{source} and categories",
+            )
+        scores[scores <= 0] = scores[[0, place]] = -np.inf
         return scores, source
 
     @cached_property
@@ -38,14 +44,22 @@ class Likeness:
         tables = [t.weight.detach()[:n_places] for t in found if isinstance(t, torch.nn.Embedding)]
         if not tables or any(len(table) < n_places for table in tables):
             return None
-        return torch.nn.functional.normalize(torch.cat(tables, dim=1)).numpy()
+        unit = torch.nn.functional.normalize(torch.cat(tables, dim=1)).numpy()
+        return unit * self._trained[:, None]
 
     @cached_property
-    def _profiles(self) -> sp.csr_array:
-        """Rows whose dot product is the mean of the two cosines."""
-        visits, training = self._run.data.visits, self._run.data.training
-        visitors = count_matrix(visits.place, visits.user, training.shape[::-1]).sign()
-        parts = [part for part in (visitors, training.places.category_matrix) if part.nnz]
-        scales = [(len(parts) * np.maximum(part.sum(axis=1), 1)) ** -0.5 for part in parts]
-        scaled = [sp.diags_array(scale) @ part for scale, part in zip(scales, parts, strict=True)]
-        return sp.hstack(scaled, format="csr")
+    def _visitors(self) -> sp.csr_array:
+        visits, shape = self._run.data.visits, self._run.data.training.shape
+        return _unit_rows(count_matrix(visits.place, visits.user, shape[::-1]).sign())
+
+    @cached_property
+    def _categories(self) -> sp.csr_array:
+        return _unit_rows(self._run.data.training.places.category_matrix)
+
+
+def _unit_rows(ones: sp.csr_array) -> sp.csr_array:
+    return sp.csr_array(sp.diags_array(np.maximum(ones.sum(axis=1), 1) ** -0.5) @ ones)
+
+
+def _cosines(rows: sp.csr_array, row: int) -> np.ndarray:
+    return rows @ rows[[row]].toarray()[0]

@@ -1,8 +1,10 @@
 """A run folder behind one object that takes and returns the data's own ids."""
 
+import gc
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -35,6 +37,8 @@ logger = logging.getLogger(__name__)
 POPULAR = "popular"
 _TOP = Setting("top", 10, "int", "[1, inf)", "It is how many places to return.")
 _NEW_ONLY, _REASONS = (Setting(name, False, "bool") for name in ("new_only", "reasons"))
+# Larger batches get fresh pages from the system each time, which costs as much as filling them.
+_MOST_SCORES_AT_ONCE = 1_500_000
 _FOR_NEW_USERS = {"discover": "Locus, CARec or EASE", "next": "Locus or GRU"}
 
 Near = str | Sequence[float] | None
@@ -62,6 +66,18 @@ def load(folder: File) -> "Recommender":
     return Recommender(read_run(Path(folder).expanduser()))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A list in each of many rows sets off full garbage collections, which outlast the scoring."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Recommender:
     """Recommends from a saved model. docs/recommend.md describes the options and the columns.
 
@@ -73,6 +89,8 @@ class Recommender:
 
     def __init__(self, run: SavedRun) -> None:
         self.result, self._run = run.result, run
+        config = run.dataset.config
+        config["eval_batch_size"] = min(config["eval_batch_size"], _MOST_SCORES_AT_ONCE)
         self._places = Places(run.data.training.places)
         timezone = run.result.manifest.get("options", {}).get("timezone")
         self._visitors = Visitors(run.data, self._places, timezone)
@@ -168,7 +186,10 @@ class Recommender:
             listed = [users] if isinstance(users, str | int) else users
             indices = np.array([self._visitors.find(user) for user in listed], dtype=np.int64)
         histories = whole_histories(self._visitors.visits, indices)
-        return self._answer(histories, wish, [], reasons=_REASONS.parse(reasons), name_users=True)
+        with _collector_paused():
+            return self._answer(
+                histories, wish, [], reasons=_REASONS.parse(reasons), name_users=True
+            )
 
     def similar(
         self,

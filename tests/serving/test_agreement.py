@@ -1,0 +1,104 @@
+"""Evaluation and `recommend` rank one history alike."""
+
+import inspect
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recbole_poi import Recommender, UserError
+from recbole_poi.data.cases import make_cases
+from recbole_poi.data.columns import TEST
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.experiment.plan import plan_run
+from recbole_poi.experiment.run_folder import SavedRun, read_ranks, read_run
+from recbole_poi.host.building import new_model
+from recbole_poi.host.builtin import builtin_model, builtin_models
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.host.traits import traits
+from recbole_poi.models.registry import OUR_MODELS
+from recbole_poi.serving.abilities import Abilities
+
+RUNS = [(model, task, "last") for model in OUR_MODELS for task in ("discover", "next")]
+RUNS += [(model, "next", "target") for model in OUR_MODELS]
+RUNS += [("BPR", "discover", "last"), ("LightGCN", "next", "last"), ("NeuMF", "discover", "last")]
+RUNS += [(model, "next", "last") for model in ("FPMC", "NARM", "SHAN", "GRU+CAPE")]
+SEQUENTIAL = [
+    name
+    for name, refusal in builtin_models().items()
+    if not refusal and traits(builtin_model(name)).sequential
+]
+
+
+def assert_same_ranking(answer, expected):
+    """Scores are summed in another order in a batch, which may swap two that all but tie."""
+    scores = dict(zip(answer["item_id"], answer["score"], strict=True))
+    assert len(answer) >= len(expected) > 0
+    for ours, theirs in zip(answer["item_id"], expected, strict=False):
+        assert ours == theirs or 0 < abs(scores[ours] - scores[theirs]) < 1e-5
+
+
+@pytest.mark.parametrize(("model", "task", "query_time"), RUNS)
+def test_recommend_gives_the_ranking_that_training_evaluated(model, task, query_time, folder_of):
+    folder = folder_of(model, task=task, query_time=query_time)
+    saved, evaluated = read_run(folder), read_ranks(folder).top
+    training, reads_history = saved.data.training, saved.dataset.traits.reads_history
+    cases, ids = make_cases(saved.data, TEST, saved.dataset.config.protocol), training.places.ids
+    # With the held-out rows taken away, those in a case's history can come as newer visits.
+    bare = SplitData(training.visits, np.zeros(len(training.visits)), training)
+    recommender = Recommender(replace(saved, data=bare))
+
+    for case in range(0, len(cases), len(cases) // 5):
+        history = cases.histories.take(slice(case, case + 1))
+        rows, user = history.rows()[1], history.user[0]
+        visits = [(ids[history.visits.place[row]], history.visits.time[row]) for row in rows]
+        newer = visits[(training.visits.user == user).sum() :] if reads_history else []
+        options = {"top": 90, "at": history.query_time[0] if query_time == "target" else None}
+        answers = [recommender.recommend(training.user_ids[user], newer, **options)]
+        # Some other models use the id, but only to keep a user from being their own neighbour.
+        if saved.dataset.traits.sequential and recommender.serves_new_users:
+            answers.append(recommender.recommend(visited=visits, **options))
+        masked = [ids[place] for place in cases.masked[[case]].indices]
+        for answer in answers:
+            expected = [ids[place] for place in evaluated[case] if place]
+            assert_same_ranking(answer[~answer["item_id"].isin(masked)], expected)
+
+
+@pytest.mark.parametrize("model", OUR_MODELS)
+def test_a_new_user_is_served_or_told_of_a_model_that_can(model, loaded):
+    recommender = loaded(model, task="discover", query_time="last")
+    if model in ("CARec", "EASE", "GRU", "ItemKNN", "Locus", "MostVisited", "Pop", "SASRec"):
+        assert recommender.serves_new_users
+    if model in ("STELLAR", "STRNN"):
+        assert not recommender.serves_new_users
+    if recommender.serves_new_users:
+        answer = recommender.recommend(visited=["p3", "p4"], top=100)
+        assert len(answer) == 88
+        assert set(answer["source"]) == {model}
+    else:
+        with pytest.raises(UserError, match=f"{model} cannot serve a new user.*CARec"):
+            recommender.recommend(visited=["p3"])
+
+
+@pytest.mark.parametrize("model", OUR_MODELS)
+def test_the_batch_call_gives_each_users_own_answer(model, loaded):
+    recommender = loaded(model, task="next", query_time="last")
+    users, options = ["u9", "u2", "u40"], {"category": ["Cafe", "Bar"], "new_only": True}
+    together = recommender.recommend_many(users, top=4, reasons=True, **options)
+    assert together["user_id"].tolist() == np.repeat(users, 4).tolist()
+    for user, rows in together.groupby("user_id"):
+        alone = recommender.recommend(user, top=90, **options)
+        assert_same_ranking(alone, rows["item_id"].tolist())
+        pd.testing.assert_frame_equal(
+            rows.iloc[:1, 1:].reset_index(drop=True), alone[:1], atol=1e-4
+        )
+
+
+@pytest.mark.parametrize("model", SEQUENTIAL)
+def test_recboles_sequential_models_serve_new_users_unless_they_read_the_id(model, town):
+    data = SplitData.from_tables(town)
+    dataset = PlaceDataset(plan_run({"model": model, "use_gpu": False}), data.training)
+    run = SavedRun(None, new_model(dataset).eval(), dataset, data)
+    reads_id = "self.USER_ID" in inspect.getsource(type(run.model).full_sort_predict)
+    assert Abilities(run).serves_new_users != reads_id
