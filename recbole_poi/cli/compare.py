@@ -49,7 +49,7 @@ def _print_results(comparison: "Comparison") -> None:
         estimates = comparison.measures.estimates[name]
         own, seconds = estimates[metric], comparison.training_seconds(name)
         interval = "" if own.low is None else f"{own.low:.4f}-{own.high:.4f}"
-        p_value = "" if own.p_value is None else f"{own.p_value:.3f}"
+        p_value = "" if own.p_value is None else f"{own.p_value:.3f}".replace("0.000", "<0.001")
         others = [f"{estimates[other].mean:.4f}" for other in beside]
         value = f"{own.mean:.4f}" + "†" * is_close(own)
         rows.append([name, value, interval, p_value, *others, f"{seconds:.1f}"])

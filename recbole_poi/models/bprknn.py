@@ -42,10 +42,10 @@ class BPRkNN(PlaceModel, GeneralRecommender):
     def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
         """Return the batch's summed loss, so that with SGD the rate is per sample."""
         users, ends = interaction[self.USER_ID].cpu().numpy(), self.visited.indptr
-        sample, cells = spans(ends[users], ends[users + 1])
+        owner, cells = spans(ends[users], ends[users + 1])
         sample, history = (
             torch.from_numpy(values).to(self.upper.device, torch.int64)
-            for values in (sample, self.visited.indices[cells])
+            for values in (owner, self.visited.indices[cells])
         )
         visited, other = interaction[self.ITEM_ID][sample], interaction[NEGATIVE][sample]
         # Without this the model would learn that each place is like itself.

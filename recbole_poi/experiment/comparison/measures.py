@@ -70,7 +70,8 @@ class Measures:
 
 def case_values(ranks: Ranks, config: Any) -> dict[str, np.ndarray]:
     """Return each case's value of every metric that is a mean over cases, by RecBole's formulas."""
-    hits, values = ranks.hits(max(config["topk"])), {}
+    hits = ranks.hits(max(config["topk"]))
+    values: dict[str, np.ndarray] = {}
     for name in map(str.lower, config["metrics"]):
         if issubclass(metrics_dict[name], TopkMetric):
             formula = metrics_dict[name](config).metric_info

@@ -1,5 +1,6 @@
 """Running trials on Ray Tune: Optuna proposes them, and ASHA prunes them."""
 
+import random
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from recbole_poi.experiment.tuning.trial import Job, run_trial
 
 _SCORE, _EPOCH = "score", "epoch"
 _RANDOM_TRIALS = 5  # Before Optuna's model of the scores takes over.
+_MOST_DRAWS = 200  # If none of so many is new, the space is taken to be exhausted.
 _LAST_RUNG = 10**6  # A trial ends by the model's own stopping rule.
 
 
@@ -117,6 +119,8 @@ class Proposals(OptunaSearch):
         )
         # With the seed unchanged, a resumed sweep would draw its first trials again.
         seed = (plan.seed + len(plan.finished)) % 2**32
+        self.tried: list[Any] = [plan.space.encode(trial.point) for trial in plan.finished]
+        self.rng = random.Random(seed)
         super().__init__(
             ranges or (lambda _: None),  # Ray takes an empty mapping for a missing one.
             _SCORE,
@@ -126,13 +130,22 @@ class Proposals(OptunaSearch):
             storage=storage,
         )
 
-    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+    def suggest(self, trial_id: str) -> Any:
         """Propose the least tried row of the grid, and let Optuna fill in the other settings."""
         row = self.turns.index(min(self.turns))
         self.turns[row] += 1
-        self.study.enqueue_trial(self.space.encode(self.first | self.grid[row]))
-        self.first = {}
-        return super().suggest(trial_id)
+        given, self.first = self.first | self.grid[row], {}
+        for _ in range(_MOST_DRAWS):
+            self.study.enqueue_trial(self.space.encode(given))
+            drawn = super().suggest(trial_id)
+            if drawn not in self.tried:
+                self.tried.append(drawn)
+                return drawn
+            # Among listed values TPE returns to its best point, which would only score the same.
+            self._ot_study.tell(self._ot_trials.pop(trial_id), state=optuna.trial.TrialState.FAIL)
+            listed = {k: d.values for k, d in self.space.dimensions.items() if d.listed}
+            given = {k: self.rng.choice(values) for k, values in listed.items()} | self.grid[row]
+        return self.FINISHED
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
         """Do nothing: ASHA follows the epochs, and Optuna needs only the last score."""

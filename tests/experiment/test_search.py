@@ -1,0 +1,157 @@
+"""All of `tune` that needs no running Ray."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from helpers import with_split_column
+
+import recbole_poi
+from recbole_poi import UserError
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.tables import Tables
+from recbole_poi.experiment.tuning import cluster, sweep
+from recbole_poi.experiment.tuning.journal import COMPLETE, Trial
+from recbole_poi.experiment.tuning.search import Proposals, pruner
+from recbole_poi.experiment.tuning.space import parse_space
+from recbole_poi.experiment.tuning.trial import run_trial
+from recbole_poi.experiment.workspace import occupied, take_options
+from recbole_poi.models.registry import OUR_MODELS
+
+EMBEDDED = [f"GRU+{name}" for name in ("Random", "SG", "POI2Vec", "GeoTeaser", "CAPE")]
+
+
+@pytest.fixture(autouse=True)
+def no_ray(monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started."))
+
+
+def planned(model, space=None, **flags):
+    given = {"model": model, **flags}
+    options = take_options("tune", given)
+    recipe, written = sweep._recipe_and_space(given, space, flags)
+    searched = parse_space(written, recipe.model_class, recipe.fixed)
+    return recipe, sweep._plan(searched, options, recipe.config({}), None)
+
+
+def proposed(plan, count=None):
+    proposals = Proposals(plan)
+    return [plan.space.decode(proposals.suggest(str(n))) for n in range(count or plan.trials)]
+
+
+def finished(points, curve=()):
+    return [Trial(n, point, COMPLETE, 0.1, list(curve)) for n, point in enumerate(points, 1)]
+
+
+@pytest.mark.parametrize("model", [*OUR_MODELS, "BPR", "LightGCN", *EMBEDDED])
+def test_every_default_space_gives_valid_settings(model):
+    recipe, plan = planned(model)
+    for point in proposed(plan, min(3, plan.trials)):
+        assert point.items() <= recipe.config(point).settings.items()
+
+
+def test_the_first_trial_has_the_defaults_and_a_flag_leaves_the_space():
+    _, plan = planned("LightGCN", embedding_size=16)
+    assert proposed(plan, 1) == [{"learning_rate": 0.001, "n_layers": 2, "reg_weight": 1e-5}]
+
+
+def test_each_kind_of_dimension():
+    space = {
+        "embedding_size": {"grid": ["8", "16"]},
+        "n_layers": {"integer": ["1", "3"]},
+        "learning_rate": {"log-uniform": ["1e-6", "1"]},
+        "reg_weight": {"uniform": ["0", "1"]},
+        "clip_grad_norm": {"choice": ["~", {"max_norm": "5"}]},
+    }
+    points = proposed(planned("LightGCN", space, trials=40)[1])
+    assert [point["embedding_size"] for point in points] == [8, 16] * 20
+    assert {point["n_layers"] for point in points} == {1, 2, 3}
+    assert sum(point["learning_rate"] < 1e-3 for point in points) > 10
+    assert {str(point["clip_grad_norm"]) for point in points} == {"None", "{'max_norm': 5}"}
+
+
+def test_a_small_space_is_tried_once_and_resumes_with_what_is_missing():
+    _, plan = planned("ItemKNN", {"k": {"grid": [1, 2]}, "shrink": {"choice": [0, 5]}})
+    points = proposed(plan)
+    assert [tuple(point.values()) for point in points] == [(1, 0), (1, 5), (2, 0), (2, 5)]
+    assert proposed(replace(plan, finished=finished(points[1::2])), 2) == points[::2]
+
+
+def test_a_resumed_search_repeats_no_trial():
+    _, plan = planned("EASE")
+    before = proposed(plan, 3)
+    assert not [p for p in proposed(replace(plan, finished=finished(before)), 3) if p in before]
+
+
+def test_no_point_is_tried_twice_and_an_exhausted_space_ends_the_sweep():
+    proposals = Proposals(planned("ItemKNN", {"k": {"integer": [1, 4]}})[1])
+    assert sorted(proposals.suggest(str(n))["k"] for n in range(4)) == [1, 2, 3, 4]
+    assert proposals.suggest("4") == Proposals.FINISHED
+
+
+def test_pruning_remembers_earlier_trials():
+    _, plan = planned("BPR", grace_epochs=2)
+    asha = pruner(replace(plan, finished=finished([{}], curve=[(1, 0.4), (2, 0.5)])))
+    worse = SimpleNamespace(trial_id="new")
+    asha.on_trial_add(None, worse)
+    steps = [asha.on_trial_result(None, worse, {"epoch": n, "score": 0.1}) for n in (1, 2)]
+    assert steps == ["CONTINUE", "STOP"]
+
+
+def test_an_embeddings_settings_apply_only_with_it():
+    space = {"poi_embedding": {"grid": ["SG", "CAPE"]}, "cape_alpha": {"uniform": [0, 1]}}
+    recipe, plan = planned("GRU", space)
+    assert ["cape_alpha" in recipe.config(p).settings for p in proposed(plan, 2)] == [False, True]
+
+
+def test_a_trial_reports_each_epoch_and_test_rows_change_nothing(town, tmp_path):
+    def reports(source):
+        recipe, seen = planned("GRU", epochs=3, data_path=tmp_path, dataset=".")[0], []
+        run_trial({}, sweep._job(recipe, SplitData.from_tables(source), 1), seen.append)
+        return [(report.get("epoch"), report["score"]) for report in seen]
+
+    source = with_split_column(town)
+    checkins = source.checkins.copy()
+    checkins.loc[checkins["split"] == "test", "item_id"] = checkins["item_id"].iloc[0]
+    original = reports(source)
+    assert [epoch for epoch, _ in original] == [1, 2, 3, None]
+    assert reports(Tables(checkins, source.places)) == original
+
+
+def test_a_trial_that_no_node_can_hold_is_refused(monkeypatch):
+    nodes = [{"Alive": True, "Resources": own} for own in ({"CPU": 4}, {"CPU": 2, "GPU": 1})]
+    monkeypatch.setattr("ray.nodes", lambda: nodes)
+    assert cluster.trial_resources(2, None, use_gpu=True) == {"cpu": 2, "gpu": 1}
+    assert cluster.trial_resources(4, None, use_gpu=False) == {"cpu": 4, "gpu": 0}
+    with pytest.raises(UserError, match="no node has"):
+        cluster.trial_resources(4, 0.5, use_gpu=True)
+
+
+def test_two_commands_cannot_share_a_folder(tmp_path):
+    with occupied(tmp_path), pytest.raises(UserError, match="Another command"), occupied(tmp_path):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"space": {"learning_rte": {"choice": [1]}}}, "Did you mean learning_rate"),
+        ({"space": {"learning_rate": [1, 2]}}, "where KIND is"),
+        ({"space": {"learning_rate": {"uniform": [2, 1]}}}, "lower one first"),
+        ({"space": {"learning_rate": {"choice": [-1]}}}, "must be in"),
+        ({"space": {"weight_decay": {"loguniform": [0, 1]}}}, "above 0"),
+        ({"space": {"embedding_size": {"uniform": [1, 9]}}}, "whole number"),
+        ({"space": {"known_only": {"choice": [True]}}}, "cannot be searched"),
+        ({"space": {"epochs": {"grid": [1, 2]}}, "trials": 1}, "The grid has 2 points"),
+        ({"space": {"epochs": {"grid": [1, 2]}}, "epochs": 1}, "both given and in the space"),
+        ({"model": "NeuMF"}, "no default search space"),
+        ({"trails": 5}, "no setting 'trails'"),
+        ({"resume": True}, "no sweep to resume"),
+        ({"address": "nowhere"}, "HOST:PORT"),
+        ({"eval_args": {"split": {"LS": "test_only"}}}, "no validation case"),
+    ],
+)
+def test_mistakes_are_refused_before_ray_starts(data_path, tmp_path, settings, message):
+    common = {"model": "BPR", "dataset": "town", "data_path": data_path, "output": tmp_path / "t"}
+    with pytest.raises(UserError, match=message):
+        recbole_poi.tune(**common | settings)
