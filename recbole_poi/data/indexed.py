@@ -64,6 +64,8 @@ class SplitData:
             rating=numbers(col.RATING),
             sentiment=numbers(col.SENTIMENT),
             text=_texts(checkins[col.TEXT], rows) if col.TEXT in checkins else None,
+            in_order=time is not None
+            or bool((np.diff(order)[np.diff(visits.user) == 0] > 0).all()),
         )
         return cls(visits, part, training)
 

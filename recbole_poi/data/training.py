@@ -27,6 +27,8 @@ class TrainingData:
         rating: Each row's rating, NaN where missing; None if the data has none.
         sentiment: Each row's ready sentiment level, likewise.
         text: Each row's text; None if the data has none or it was not asked for.
+        in_order: Whether the split follows the order of the rows. Where there is no time, this
+            is the only sign that the file's order is that of the visits.
         stages: The run's clock and cache.
     """
 
@@ -36,6 +38,7 @@ class TrainingData:
     rating: np.ndarray | None = None
     sentiment: np.ndarray | None = None
     text: pa.LargeStringArray | None = None
+    in_order: bool = False
     stages: Stages = field(default_factory=Stages)
 
     @property

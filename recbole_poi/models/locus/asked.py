@@ -10,7 +10,8 @@ from recbole_poi.data.visits import DAY, Histories
 # Signals that compare a candidate with the visited places come once for each of these weightings.
 WEIGHTINGS = ("ever", "latest", "days", "months")
 _MOST_ANCHORS = 100
-LONGEST_HISTORY = 2000
+_LONGEST_HISTORY = 2000
+_DAYS_PER_STEP = 8.0  # Stands in for the age of a visit where there is order but no time.
 
 kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -47,7 +48,7 @@ def ask(histories: Histories, n_places: int, *, timed: bool) -> Asked:
     now = (
         time[last] if histories.query_time is None else np.maximum(histories.query_time, time[last])
     )
-    start = np.maximum(histories.start, histories.stop - LONGEST_HISTORY)
+    start = np.maximum(histories.start, histories.stop - _LONGEST_HISTORY)
     summary = _anchors(visits.place, time, start, histories.stop, now, n_places, timed)
     local_now = now + local_time[last] - time[last]
     rows = visits.place, time, local_time
@@ -71,12 +72,13 @@ def _anchors(
         filled, own = 0, weights[case]
         for row in range(stop[case] - 1, start[case] - 1, -1):
             slot, days = slot_of[place[row]], (now[case] - time[row]) / DAY
+            days = days if timed else _DAYS_PER_STEP * (stop[case] - 1 - row)
             if slot < 0:
                 if filled == _MOST_ANCHORS:
                     continue
                 slot = slot_of[place[row]] = filled
                 anchors[case, slot], filled = place[row], filled + 1
-                own[slot, 1] = 0.75**slot if timed else 1
+                own[slot, 1] = 0.75**slot
             own[slot, 0] += 1
             own[slot, 2] += 1 / (1 + days / 2) ** 2
             own[slot, 3] += 1 / (1 + days / 180) ** 2

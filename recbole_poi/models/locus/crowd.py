@@ -59,7 +59,8 @@ def index_crowd(data: TrainingData) -> Crowd:
     """Index the training rows."""
     visits, by_user, by_place = data.visits, data.visited, data.visited.tocsc()
     zeros = np.zeros(len(visits), dtype=np.int64)
-    time, local_time = (zeros, zeros) if visits.time is None else visits.clocks()
+    # Rows with no time count as earlier than every case, whose time is 0.
+    time, local_time = (zeros - 1, zeros) if visits.time is None else visits.clocks()
     rows = np.lexsort((time, visits.place))
     row_ends = np.searchsorted(visits.place[rows], np.arange(len(data.places) + 1))
     is_first = zeros.astype(bool)

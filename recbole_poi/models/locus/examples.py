@@ -24,7 +24,7 @@ _CUTS_PER_USER = 8
 
 @dataclass(frozen=True)
 class Questions:
-    """Histories, their `[cases, places]` targets, and how much each case counts."""
+    """Histories and their `[cases, places]` targets."""
 
     histories: Histories
     targets: sp.csr_array
@@ -35,7 +35,7 @@ def cut_questions(
 ) -> Questions:
     """Cut users' training rows into a history and what came next."""
     visits = data.visits
-    if visits.time is None:  # File order may mean nothing, so any rows can be the later ones.
+    if not data.in_order:
         visits = visits.take(np.lexsort((rng.random(len(visits)), visits.user)))
     known = np.arange(len(visits)) - visits.first_row
     total = np.bincount(visits.user)[visits.user]

@@ -22,6 +22,7 @@ from recbole_poi.host.traits import PlaceModel
 from recbole_poi.models.locus.examples import cut_questions, make_examples
 from recbole_poi.models.locus.network import Network
 from recbole_poi.models.locus.profiles import PROFILED, fit_profiles
+from recbole_poi.models.locus.reasons import Teller, effects
 from recbole_poi.models.locus.signals import GROUPS, Shortlists, Signals, usable_groups
 
 _FOLDS = 5
@@ -49,7 +50,7 @@ class Locus(PlaceModel, GeneralRecommender):
             raise UserError(f"This data has input only for these signals: {', '.join(usable)}.")
         self.notes = (f"Signals: {', '.join(groups)}.",)
         self.signals = Signals(data, groups, task, config["shortlist_size"])
-        categories = data.places.category_matrix
+        self.catalogue, categories = data.places, data.places.category_matrix
         if "category" not in groups:
             categories = sp.csr_array((self.n_items, 0))
         self.learner = Network(len(self.signals.names), categories, config["hidden_size"])
@@ -113,6 +114,21 @@ class Locus(PlaceModel, GeneralRecommender):
         """Score one place for each case."""
         places = interaction[self.ITEM_ID].cpu()
         return self.full_sort_predict(interaction)[torch.arange(len(places)), places]
+
+    def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
+        """Name the signals that raised each place's score. A place off the shortlist has none."""
+        told = super().explain(histories, places)
+        for block in self.signals.blocks(len(histories)):
+            lists, _ = self.signals.shortlist(histories.take(block), self.profiles)
+            matches = lists.places[:, :, None] == np.where(places > 0, places, -1)[block, None]
+            falls = effects(self.rerank, lists, self.signals.names, matches.any(axis=2))
+            for case, slot, shown in np.argwhere(matches):
+                history = histories.take(block).take(slice(case, case + 1))
+                teller = Teller(history, self.catalogue, self.signals, self.profiles)
+                own = {topic: fall[case, slot] for topic, fall in falls.items()}
+                sentences = teller.reasons(lists.places[case, slot], lists.values[case, slot], own)
+                told[block.start + case][shown] = sentences
+        return told
 
     def rerank(self, lists: Shortlists) -> torch.Tensor:
         """Return the network's `[cases, candidates]` scores, on the CPU."""

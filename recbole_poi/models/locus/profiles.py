@@ -1,6 +1,7 @@
 """Tables that describe each place, fitted on the training rows of chosen users."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -32,12 +33,16 @@ def fit_profiles(data: TrainingData, groups: Collection[str], folds: int) -> lis
     fold = fold_of_users(data.shape[0], folds)
     users = [fold != number for number in range(folds + 1)]
     profiles: list[Arrays] = [{} for _ in users]
-    for group, fit in _FITS.items():
-        if group in groups:
-            stored = data.cached(f"{group}_profiles", folds, lambda f=fit: {"all": f(data, users)})  # type: ignore[misc]
-            for number, tables in enumerate(profiles):
-                tables[group] = stored["all"][number % len(stored["all"])]
+    for group in (group for group in PROFILED if group in groups):
+        fit = partial(_fit, group, data, users)
+        tables = data.cached(f"{group}_profiles", folds, fit)["tables"]
+        for number, profile in enumerate(profiles):
+            profile[group] = tables[number % len(tables)]  # One serves all if no row went into it.
     return profiles
+
+
+def _fit(group: str, data: TrainingData, folds: list[np.ndarray]) -> Arrays:
+    return {"tables": _FITS[group](data, folds)}
 
 
 def _only(users: np.ndarray, values: sp.csr_array) -> sp.csr_array:
@@ -59,21 +64,19 @@ def _factors(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:
 
 def _opinions(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:
     """Each place's mean rating or sentiment, standardised and shrunk towards zero."""
-    rated = data.rating is not None and not np.isnan(data.rating).all()
-    felt = None if rated else sentiment(data)
-    levels = (
-        felt.levels
-        if felt
-        else data.pair_means(data.rating if rated else np.full(len(data.visits), 0.0))
-    )  # type: ignore[arg-type]
-    cells = levels.tocoo()
-    standard = (cells.data - cells.data.mean()) / (cells.data.std() or 1)
-    tables = []
-    for users in folds:
-        kept = users[cells.row]
-        total, count = (np.bincount(cells.col, v * kept, data.shape[1]) for v in (standard, 1))
-        tables.append(total / (count + _PRIOR_OPINIONS))
-    return np.stack(tables).astype(np.float32)
+    tables = np.zeros((len(folds), data.shape[1]), dtype=np.float32)
+    if data.rating is not None and not np.isnan(data.rating).all():
+        cells = data.pair_means(data.rating).tocoo()
+    elif felt := sentiment(data):
+        cells = felt.levels.tocoo()
+    else:
+        return tables
+    for table, users in zip(tables, folds, strict=True):
+        places, levels = cells.col[users[cells.row]], cells.data[users[cells.row]]
+        if len(levels):
+            totals = np.bincount(places, (levels - levels.mean()) / (levels.std() or 1), len(table))
+            table[:] = totals / (np.bincount(places, minlength=len(table)) + _PRIOR_OPINIONS)
+    return tables
 
 
 def _words(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:

@@ -52,7 +52,6 @@ def usable_groups(data: TrainingData, task: str) -> list[str]:
     opinions = data.rating is not None or data.sentiment is not None or data.has_text
     usable = {
         "habit": task == "next",
-        "moves": timed,
         "trend": timed,
         "distance": not np.isnan(places.coordinates).all(),
         "text": data.has_text or any(places.names) or "tags" in places.table,

@@ -1,0 +1,157 @@
+"""Locus's signals are what they say, and see nothing that a prediction must not."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import scores, tables, trained, with_split_column
+
+from recbole_poi import UserError
+from recbole_poi.data.cases import histories_before, make_cases, whole_histories
+from recbole_poi.data.columns import TEST
+from recbole_poi.data.geo import distance_km
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.tables import Tables
+from recbole_poi.models.locus.profiles import fit_profiles, fold_of_users
+from recbole_poi.models.locus.signals import GROUPS, Signals
+
+DAY = 86_400
+
+
+@pytest.fixture(scope="module")
+def source(town):
+    return with_split_column(town)
+
+
+def scrambled(source, rows, rng):
+    """The rows get other places, words and ratings, and later times."""
+    checkins = source.checkins.copy()
+    checkins.loc[rows, "item_id"] = rng.choice(source.places["item_id"], rows.sum())
+    checkins.loc[rows, ["text", "rating"]] = ["We came for the sashimi and tacos. Awful.", 1.0]
+    checkins.loc[rows, "timestamp"] += rng.integers(1, 40 * DAY, rows.sum())
+    return Tables(checkins, source.places)
+
+
+def signals_of(data, histories, task, profiles, groups=GROUPS):
+    """Every signal of every place, by place index."""
+    signals = Signals(data.training, list(groups), task, size=1000)
+    lists, _ = signals.shortlist(histories, profiles)
+    order = np.argsort(lists.places, axis=1, kind="stable")
+    values = np.take_along_axis(lists.values, order[:, :, None], axis=1)
+    return dict(zip(signals.names, np.moveaxis(values.astype(float), 2, 0), strict=True))
+
+
+@pytest.mark.parametrize("task", ["discover", "next"])
+def test_scrambling_all_that_a_case_must_not_see_changes_no_score(source, task):
+    rows = source.checkins
+    target = rows.index[(rows["user_id"] == "u3") & (rows["split"] == "test")][0]
+    seen = (rows["user_id"] == "u3") & (rows.index < target) & (task == "next")
+    hidden = (rows["split"] != "train") & ~seen
+
+    def scores_of_the_case(tables):
+        trainer, data = trained(tables, "Locus", task=task)
+        histories = make_cases(data, TEST, trainer.config.protocol).histories
+        first = np.flatnonzero(histories.user == data.training.user_ids.index("u3"))[:1]
+        return scores(trainer, histories.take(first))
+
+    other = scrambled(source, hidden, np.random.default_rng(0))
+    other.checkins.loc[hidden, "timestamp"] += 900 * DAY
+    np.testing.assert_array_equal(scores_of_the_case(other), scores_of_the_case(source))
+
+
+@pytest.mark.parametrize("task", ["discover", "next"])
+def test_a_training_case_has_the_same_signals_whatever_its_user_did_afterwards(source, task):
+    rows = source.checkins
+    later = (rows["user_id"] == "u3") & (rows.groupby("user_id", observed=True).cumcount() >= 4)
+    assert (rows["split"][later] == "train").any()
+
+    def signals(tables):
+        data = SplitData.from_tables(tables)
+        user, visits = data.training.user_ids.index("u3"), data.training.visits
+        histories = histories_before(
+            visits, np.searchsorted(visits.user, [user]) + 4, reveal_time=False
+        )
+        profiles = fit_profiles(data.training, GROUPS, 5)[fold_of_users(71, 5)[user]]
+        return signals_of(data, histories, task, profiles)
+
+    before, after = signals(source), signals(scrambled(source, later, np.random.default_rng(0)))
+    for name, values in before.items():
+        np.testing.assert_array_equal(after[name], values, err_msg=name)
+
+
+def test_signals_of_time_read_no_training_row_after_the_case(source):
+    data = SplitData.from_tables(source)
+    histories = whole_histories(data.training.visits, np.array([3]))
+    now = data.training.visits.time[histories.stop[0] - 1]
+    rows, timed = source.checkins, ["moves", "trend"]
+    others = (rows["split"] == "train") & (rows["user_id"] != data.training.user_ids[3])
+
+    def changes(which):
+        assert which.sum() > 20
+        other = SplitData.from_tables(scrambled(source, which, np.random.default_rng(0)))
+        pair = ((d, whole_histories(d.training.visits, np.array([3]))) for d in (data, other))
+        before, after = (signals_of(*case, "next", {}, timed) for case in pair)
+        return any((before[name] != after[name]).any() for name in before)
+
+    assert not changes(others & (rows["timestamp"] >= now))
+    assert changes(others & (rows["timestamp"] < now))
+
+
+def test_signals_on_a_worked_case():
+    rows = [("u", place, DAY * day, "train") for day, place in enumerate("abacab" + "a")]
+    rows += [("v", place, 3600 * hour, "train") for hour, place in enumerate("ad")]
+    places = {"item_id": list("abcd"), "latitude": [40, 40.01, 40.1, np.nan], "longitude": 9.0}
+    data = SplitData.from_tables(tables(rows, places=places))
+    histories = whole_histories(data.training.visits, np.array([1]))
+    found = signals_of(
+        data, histories, "next", {}, ["habit", "crowd", "moves", "trend", "distance"]
+    )
+
+    def check(name, expected):
+        np.testing.assert_allclose(found[name][0], expected, rtol=2e-3, atol=2e-3, err_msg=name)
+
+    check("habit: count", np.log1p(10 * np.array([4, 2, 1, 0])))
+    check("habit: follows", np.log1p(10 * np.array([0, 2, 1, 0])))
+    check("habit: last steps", np.log1p([0, 1, 3, 0]))
+    check("crowd: visitors", np.log1p([1, 0, 0, 1]))
+    assert (found["moves: move next"][0] > 0).tolist() == [False, False, False, True]
+    newcomers = np.exp(-np.array([6, 5, 3, 6 - 1 / 24]) / 14) * [2, 1, 1, 1]
+    check("trend: newcomers 14", np.log1p(3 * newcomers))
+    km = distance_km(data.training.places.coordinates[1], data.training.places.coordinates[1:4])
+    check("distance: km from last", np.log(np.r_[km**2, 1e5] + 1e-3))
+
+
+def test_it_serves_an_unseen_user_and_a_described_place_with_no_visits(source):
+    places = source.places.copy()
+    places.loc[len(places)] = ["q", *places.iloc[0, 1:]]
+    places.loc[len(places)] = ["r", "Quarry", ["Stone"], 10.0, 10.0]
+    trainer, data = trained(Tables(source.checkins, places), "Locus", epochs=5)
+    visitors = data.training.visited[:, [1]].nonzero()[0].astype(np.int64)
+    histories = whole_histories(data.training.visits, visitors)
+    *_, twin, stranger = scores(trainer, replace(histories, user=0 * visitors)).T
+    assert (twin > stranger).all()
+
+
+@pytest.mark.parametrize("task", ["discover", "next"])
+def test_it_uses_what_the_data_has(source, task):
+    kept = ["user_id", "item_id"] + ["timestamp"] * (task == "next")
+    trainer, _ = trained(
+        Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", task=task
+    )
+    timed = {"habit", "trend"} if task == "next" else set()
+    assert set(trainer.model.signals.groups) == {"crowd", "moves", "taste"} | timed
+    with pytest.raises(UserError, match="input only for"):
+        trained(Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", signals="text")
+
+
+@pytest.mark.parametrize(("group", "phrase"), [("distance", "m from"), ("habit", "You ")])
+def test_reasons_come_only_from_the_signals_in_use(source, group, phrase):
+    trainer, data = trained(source, "Locus", task="next", signals=group, epochs=8)
+    histories = make_cases(data, TEST, trainer.config.protocol).histories.take(slice(0, 30))
+    best = np.argsort(-scores(trainer, histories), axis=1)[:, :3] + 1
+    with torch.no_grad():
+        told = trainer.model.explain(histories, best)
+    sentences = [sentence for case in told for place in case for sentence in place]
+    assert len(sentences) > 20
+    assert all(phrase in sentence for sentence in sentences)
