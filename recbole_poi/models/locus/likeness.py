@@ -20,7 +20,7 @@ def likeness(asked: Asked, candidates: np.ndarray, vectors: np.ndarray) -> np.nd
     """Return `[cases, candidates, LIKENESS]` from the cosines of unit `[places, d]` vectors."""
     values = np.zeros((*candidates.shape, _N_LIKENESS), dtype=np.float32)
     for case in range(len(candidates)):
-        count = np.count_nonzero(asked.anchors[case])
+        count = int(np.count_nonzero(asked.anchors[case]))
         anchors, weights = asked.anchors[case, :count], asked.weights[case, :count]
         own, theirs = values[case], vectors[candidates[case]]
         cosines = theirs @ vectors[anchors].T
@@ -46,7 +46,7 @@ def _routine(asked: Asked, case: int, vectors: np.ndarray) -> np.ndarray:
         for axis in range(len(last)):
             cosine += before[axis] * last[axis]
         at_hour = bump(clock_gap(asked.local_time[row], asked.local_now[case], DAY), 2)
-        for which, weight in enumerate((np.float32(at_hour), np.float32(max(cosine, 0) ** 3))):
+        for which, weight in enumerate((np.float32(at_hour), np.float32(max(float(cosine), 0) ** 3))):
             totals[which] += weight
             for axis in range(len(last)):
                 means[which, axis] += weight * vector[axis]
@@ -62,7 +62,7 @@ def taste(asked: Asked, candidates: np.ndarray, factors: np.ndarray) -> np.ndarr
     """
     values = np.zeros((*candidates.shape, len(TASTE)), dtype=np.float32)
     for case in range(len(candidates)):
-        count = np.count_nonzero(asked.anchors[case])
+        count = int(np.count_nonzero(asked.anchors[case]))
         anchors, weights = asked.anchors[case, :count], asked.weights[case, :count]
         seen = factors[anchors]
         gram = seen @ seen.T + np.eye(count, dtype=np.float32)

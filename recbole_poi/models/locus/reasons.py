@@ -165,5 +165,5 @@ class Teller:
         )
 
 
-def _times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+def _times(count: int | np.integer) -> str:
+    return {1: "once", 2: "twice"}.get(int(count), f"{count} times")
