@@ -6,5 +6,5 @@ train_batch_size: 128
 learner: adamw
 learning_rate: 0.003
 weight_decay: 0.05
-epochs: 8
+epochs: 6
 stopping_step: 1

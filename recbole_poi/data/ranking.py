@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 _TIE_SEED = 0
+_LONG_LIST = 60
 
 
 @lru_cache(maxsize=4)
@@ -21,7 +22,10 @@ def target_ranks(scores: np.ndarray, cases: np.ndarray, places: np.ndarray) -> n
 
 def top_places(scores: np.ndarray, count: int) -> np.ndarray:
     """Return each row's best places in order. Minus infinity never ranks; 0 fills short rows."""
-    return _top(scores, count, tie_order(scores.shape[1]))
+    floors = np.full(len(scores), -np.inf, dtype=scores.dtype)
+    if _LONG_LIST < count < scores.shape[1]:  # Knowing the last score saves most insertions.
+        floors = np.partition(scores, -count, axis=1)[:, -count].copy()
+    return _top(scores, count, tie_order(scores.shape[1]), floors)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -40,11 +44,11 @@ def _ranks(
 
 
 @numba.njit(cache=True, nogil=True)
-def _top(scores: np.ndarray, count: int, ties: np.ndarray) -> np.ndarray:
+def _top(scores: np.ndarray, count: int, ties: np.ndarray, floors: np.ndarray) -> np.ndarray:
     best = np.zeros((len(scores), count), dtype=np.int64)
     for case in range(len(scores)):
         row, top = scores[case], best[case]
-        filled, floor = 0, -np.inf
+        filled, floor = 0, floors[case]
         for place in range(len(row)):
             score = row[place]
             if score < floor or score == -np.inf:

@@ -7,11 +7,12 @@ from recbole_poi.data.sampling import draw_unvisited
 
 
 def test_ranks_and_top_lists_equal_a_full_sort_with_ties():
-    scores = np.random.default_rng(0).integers(6, size=(20, 40)).astype(np.float32)
-    order = np.array([np.lexsort((tie_order(40), -row)) for row in scores])
-    np.testing.assert_array_equal(top_places(scores, 15), order[:, :15])
-    ranks = target_ranks(scores, np.repeat(np.arange(20), 40), order.ravel())
-    np.testing.assert_array_equal(ranks, np.tile(np.arange(1, 41), 20))
+    scores = np.random.default_rng(0).integers(6, size=(20, 90)).astype(np.float32)
+    order = np.array([np.lexsort((tie_order(90), -row)) for row in scores])
+    for count in (15, 70):
+        np.testing.assert_array_equal(top_places(scores, count), order[:, :count])
+    ranks = target_ranks(scores, np.repeat(np.arange(20), 90), order.ravel())
+    np.testing.assert_array_equal(ranks, np.tile(np.arange(1, 91), 20))
 
 
 def test_masked_places_never_fill_a_short_list():

@@ -26,7 +26,7 @@ GROUPS = {
 }
 N_CONTEXT = 10
 _ROUGH_KM = {"next": 0.5, "discover": 2.0}
-_CELLS_PER_BLOCK = 1 << 19
+_CELLS_PER_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True)
