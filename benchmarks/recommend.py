@@ -2,7 +2,7 @@
 
     python benchmarks/recommend.py RUN_FOLDER [--stock_python=PYTHON --data_path=dataset]
 
-`--stock_python` is the Python of an environment that has unmodified RecBole (docs/speed.md). It
+`--stock_python` is the Python of an environment that has unmodified RecBole. It
 scores with BPR, untrained since weights do not change the time, and as wide as the run's model.
 """
 

@@ -1,5 +1,6 @@
 """Training once more, on every row, for a model that is to be deployed."""
 
+from dataclasses import replace
 from typing import Any
 
 from recbole_poi.data.indexed import SplitData
@@ -27,7 +28,8 @@ def refit(evaluated: PlaceDataset, epochs: int) -> tuple[Any, PlaceDataset, Spli
         with_text = reads_text(config)
         data = load_data(config.settings, with_text=with_text, hold_out=False)
         data = data.for_run(stages, with_text=with_text)
-        dataset = PlaceDataset(config, data.training)
+        # With nothing held out, any order would look like the order of the visits.
+        dataset = PlaceDataset(config, replace(data.training, in_order=evaluated.training.in_order))
         trainer: Any = make_trainer(new_model(dataset), dataset)
         trainer.epochs = epochs
         trainer.train(None)

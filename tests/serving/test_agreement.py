@@ -11,13 +11,14 @@ from recbole_poi import Recommender, UserError
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.experiment.run_folder import SavedRun, read_ranks, read_run
 from recbole_poi.host.building import new_model
 from recbole_poi.host.builtin import builtin_model, builtin_models
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.traits import traits
-from recbole_poi.models.registry import OUR_MODELS
+from recbole_poi.models.registry import OUR_MODELS, find_model
 from recbole_poi.serving.abilities import Abilities
 
 RUNS = [(model, task, "last") for model in OUR_MODELS for task in ("discover", "next")]
@@ -39,9 +40,7 @@ def assert_same_ranking(answer, expected):
         assert ours == theirs or 0 < abs(scores[ours] - scores[theirs]) < 1e-5
 
 
-@pytest.mark.parametrize(("model", "task", "query_time"), RUNS)
-def test_recommend_gives_the_ranking_that_training_evaluated(model, task, query_time, folder_of):
-    folder = folder_of(model, task=task, query_time=query_time)
+def assert_agreement(folder):
     saved, evaluated = read_run(folder), read_ranks(folder).top
     training, reads_history = saved.data.training, saved.dataset.traits.reads_history
     cases, ids = make_cases(saved.data, TEST, saved.dataset.config.protocol), training.places.ids
@@ -52,9 +51,10 @@ def test_recommend_gives_the_ranking_that_training_evaluated(model, task, query_
     for case in range(0, len(cases), len(cases) // 5):
         history = cases.histories.take(slice(case, case + 1))
         rows, user = history.rows()[1], history.user[0]
-        visits = [(ids[history.visits.place[row]], history.visits.time[row]) for row in rows]
+        places, times = history.visits.place, history.visits.time
+        visits = [(ids[places[row]], None if times is None else times[row]) for row in rows]
         newer = visits[(training.visits.user == user).sum() :] if reads_history else []
-        options = {"top": 90, "at": history.query_time[0] if query_time == "target" else None}
+        options = {"top": 90, "at": None if history.query_time is None else history.query_time[0]}
         answers = [recommender.recommend(training.user_ids[user], newer, **options)]
         # Some other models use the id, but only to keep a user from being their own neighbour.
         if saved.dataset.traits.sequential and recommender.serves_new_users:
@@ -63,6 +63,19 @@ def test_recommend_gives_the_ranking_that_training_evaluated(model, task, query_
         for answer in answers:
             expected = [ids[place] for place in evaluated[case] if place]
             assert_same_ranking(answer[~answer["item_id"].isin(masked)], expected)
+
+
+@pytest.mark.parametrize(("model", "task", "query_time"), RUNS)
+def test_recommend_gives_the_ranking_that_training_evaluated(model, task, query_time, folder_of):
+    assert_agreement(folder_of(model, task=task, query_time=query_time))
+
+
+@pytest.mark.parametrize("model", OUR_MODELS)
+def test_they_agree_on_data_without_times_too(model, town, folder_of):
+    if "timestamp" in traits(find_model(model)[1]).needs:
+        pytest.skip("it needs times")
+    undated = Tables(town.checkins.drop(columns=["timestamp", "utc_offset"]), town.places)
+    assert_agreement(folder_of(model, undated, task="discover"))
 
 
 @pytest.mark.parametrize("model", OUR_MODELS)
