@@ -194,7 +194,7 @@ def test_every_preset_runs(compare, file):
         ({"models": "BPR", "seeds": 0}, "seeds must be in"),
         ({"models": "BPR", "against": "Pop"}, "not compared here"),
         ({"models": "BPR", "vary": {"dataset": ["a"]}}, "cannot be varied"),
-        ({"models": {"BPR": {"known_only": True}}}, "all models share"),
+        ({"models": {"BPR": {"known_only": True}, "Pop": {}}}, "must share it"),
         ({"model": "BPR"}, "takes --models"),
     ],
 )

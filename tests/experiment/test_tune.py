@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -29,7 +30,11 @@ def journal(folder):
 
 
 def kill_after_two_trials(command, folder):
-    with subprocess.Popen(isolated(*command)) as process:
+    with (
+        # A killed sweep cannot remove Ray's temporary folder.
+        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch,
+        subprocess.Popen(isolated("env", f"TMPDIR={scratch}", *command)) as process,
+    ):
         deadline = time.monotonic() + PATIENCE
         while len(journal(folder)) < 2 and process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -80,8 +85,11 @@ def test_a_killed_local_sweep_resumes_and_stays_on_loopback(town, tmp_path, monk
     assert winner["test"] == pytest.approx(again.test, abs=1e-3)
     assert winner["valid"]["ndcg@10"] == pytest.approx(float(best["valid_ndcg@10"]), abs=1e-3)
     assert "topics" in winner["cached"]
+    monkeypatch.setattr("ray.init", None)  # This process is not in the namespace.
     with pytest.raises(UserError, match="epochs was 20 and is now 5"):
         recbole_poi.tune(resume=True, output=folder, epochs=5)
+    with pytest.raises(UserError, match="Add --resume"):
+        recbole_poi.tune("CARec", output=folder)
 
     if not trace.exists():
         pytest.skip("strace is not installed, so the connections were not checked")

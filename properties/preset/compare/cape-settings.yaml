@@ -2,7 +2,7 @@
 task: next
 models: [GRU+CAPE]
 vary:
-  embedding_size: [16, 32, 64, 128]
+  embedding_size: [32, 64, 128]
   context_window: [1, 2, 4]
-  word_window: [0, 2, 5]
+  word_window: [0, 2]
   cape_alpha: [0, 0.1, 0.4, 1]

@@ -1,4 +1,4 @@
-# CARec guided by each module alone (Figure 7). The last two are controls that the paper lacks.
+# CARec guided by each module alone (Figure 7). The last three are controls that the paper lacks.
 task: discover
 against: CARec
 models:
@@ -8,3 +8,4 @@ models:
   Topics only: {model: CARec, use_checkins: False, use_sentiment: False}
   Random order: {model: CARec, use_checkins: False, use_sentiment: False, use_topics: False}
   No ordering term: {model: CARec, use_checkins: False, use_sentiment: False, use_topics: False, order_weight: 0}
+  Check-in PMF itself: {model: PMF, embedding_size: 96, penalty: 2, zero_weight: 0.02}

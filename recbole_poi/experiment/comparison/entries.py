@@ -120,9 +120,6 @@ def _known(model: str, given: Mapping[str, Any]) -> set[str]:
 def _common_settings(asked: Sequence[_Asked], shared: Mapping[str, Any]) -> dict[str, Any]:
     """Take the data and the protocol from the comparison, or else from the models' own files."""
     common = {}
-    for one in asked:
-        if fixed := one.inline.keys() & {*COMMON_SETTINGS, "output"}:
-            raise UserError(f"{one.name} sets {min(fixed)}, which all models share. Move it out.")
     for name in COMMON_SETTINGS:
         values = [one.from_file[name] for one in asked if name in one.from_file]
         if name in shared:
@@ -172,6 +169,6 @@ def _check_together(entries: Sequence[Entry]) -> None:
         for name in ("task", *COMMON_SETTINGS):
             if settings[name] != first[name]:
                 raise UserError(
-                    f"The default {name} is {first[name]} for {names[0]} but {settings[name]} for "
-                    f"{entry.name}. A comparison has one: give --{name}."
+                    f"{name} is {first[name]} for {names[0]} but {settings[name]} for "
+                    f"{entry.name}. The models must share it: give --{name} for all of them."
                 )

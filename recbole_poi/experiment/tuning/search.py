@@ -188,7 +188,8 @@ class _Recorder(tune.Callback):
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
         own, trace = self._own(trial), Path(trial.error_file).read_text("utf-8")
         own.status, own.score = FAILED, None
-        own.error = f"Its worker stopped: {trace.strip().splitlines()[-1]}"
+        cause = trace.strip().splitlines()[-1].partition(" Worker exit type")[0]
+        own.error = f"Its worker stopped, perhaps for lack of memory: {cause}"
         self._end(trial.trial_id)
 
     def close(self) -> None:

@@ -129,7 +129,9 @@ def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:
     if options["resume"]:
         return given
     if given and (given / JOURNAL).exists():
-        raise UserError(f"{given} holds a sweep. Add --resume, or give another --output.")
+        if Journal.read(given).trials:
+            raise UserError(f"{given} holds a sweep. Add --resume, or give another --output.")
+        return given  # No trial of it ever finished, so nothing is lost.
     return choose_folder(given, f"tune-{label(config)}-{dataset_folder(config.settings).name}")
 
 
