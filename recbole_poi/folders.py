@@ -28,12 +28,8 @@ def staged(folder: Path) -> Iterator[Path]:
     The caller decides whether what is at `folder` may be replaced.
     """
     folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.partial")
+    draft = _new_draft(folder.parent, folder.name)
     previous = draft.with_suffix(".previous")
-    try:
-        draft.mkdir(parents=True)
-    except OSError as error:
-        raise UserError(f"Cannot write {folder}: {error.strerror}. Choose another path.") from None
     try:
         yield draft
         if folder.exists():
@@ -44,3 +40,39 @@ def staged(folder: Path) -> Iterator[Path]:
             previous.rename(folder)
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(previous, ignore_errors=True)
+
+
+@contextmanager
+def filled(folder: Path, *, last: str) -> Iterator[Path]:
+    """Yield an empty folder whose files go into a new or empty `folder` if the block succeeds.
+
+    Nothing there is ever replaced. A new folder appears all at once. One that exists may be a
+    mount point or the working directory, so the files move into it, ending with `last`.
+    """
+    existed = folder.is_dir()
+    draft = _new_draft(folder if existed else folder.resolve().parent, folder.resolve().name)
+    try:
+        yield draft
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        raise
+    if not folder.exists():
+        draft.rename(folder.resolve())
+        return
+    files = sorted(draft.iterdir(), key=lambda file: file.name == last)
+    if not folder.is_dir() or any((folder / file.name).exists() for file in files):
+        raise UserError(f"Something else wrote to {folder} meanwhile. The files are in {draft}.")
+    for file in files:
+        shutil.move(file, folder / file.name)
+    draft.rmdir()
+
+
+def _new_draft(parent: Path, name: str) -> Path:
+    draft = parent / f".{name}.{uuid.uuid4().hex[:8]}.partial"
+    try:
+        draft.mkdir(parents=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write in {parent}: {error.strerror}. Choose another path."
+        ) from None
+    return draft

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recbole_poi.convert.cells import CITY, read_coordinates
 from recbole_poi.convert.collector import Collector
@@ -90,7 +91,16 @@ def _batches(file: SourceFile, encoding: str | None) -> Iterator[Batch]:
         return read_delimited(file, header.body, header.layout)
     names, usual = _FILES[file.role]
     free_text = names[-1] in (col.TEXT, col.TAGS)
-    return read_release(file, names, encoding=encoding or usual, open_ended=free_text)
+    batches = read_release(file, names, encoding=encoding or usual, open_ended=free_text)
+    return map(_with_numbered_ids, batches) if file.role.release == "ubicomp" else batches
+
+
+def _with_numbered_ids(batch: Batch) -> Batch:
+    for column in (col.USER, col.PLACE):
+        if column in batch.columns:
+            numbered = np.asarray(pc.ascii_is_decimal(batch.columns[column]))
+            batch.reject(~numbered, column, "is not a whole number.")
+    return batch
 
 
 def _cities(places: pd.DataFrame, centres: pd.DataFrame) -> np.ndarray:

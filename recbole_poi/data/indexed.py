@@ -75,7 +75,7 @@ class SplitData:
         return replace(self, training=replace(self.training, stages=stages, text=text))
 
     def save(self, folder: Path) -> None:
-        """Write the check-ins and places into a run folder. Text is left out."""
+        """Write the check-ins and places into a run folder. Texts are left blank."""
         visits, training = self.visits, self.training
         checkins = pd.DataFrame(
             {
@@ -90,6 +90,8 @@ class SplitData:
         for column, values in ((col.RATING, training.rating), (col.SENTIMENT, training.sentiment)):
             if values is not None:
                 checkins.loc[self.part == col.TRAIN, column] = values
+        if training.text is not None:  # So that a model is rebuilt with the same parts.
+            checkins[col.TEXT] = ""
         checkins.to_parquet(folder / "checkins.parquet", index=False)
         training.places.table.to_parquet(folder / "places.parquet", index=False)
 

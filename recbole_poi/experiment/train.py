@@ -18,8 +18,8 @@ from recbole_poi.errors import UserError
 from recbole_poi.experiment.plan import label, plan_run, reads_text
 from recbole_poi.experiment.refit import REFIT_NOTE, refit
 from recbole_poi.experiment.result import Result
-from recbole_poi.experiment.run_folder import choose_folder, write_model, write_result
-from recbole_poi.folders import staged
+from recbole_poi.experiment.run_folder import RESULT, choose_folder, write_model, write_result
+from recbole_poi.folders import filled
 from recbole_poi.host.building import new_model
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.dataset import PlaceDataset, require_columns
@@ -65,7 +65,7 @@ def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
     if config["show_progress"]:
         _announce(config, data, manifest)
 
-    with staged(output) as draft:
+    with filled(output, last=RESULT) as draft:
         trainer = fit(config, data, valid)
         valid_metrics = trainer.best_valid_result or (trainer.evaluate(valid) if valid else {})
         test_metrics, ranks = trainer.rank(test, keep_top=True)

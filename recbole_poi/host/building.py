@@ -37,10 +37,10 @@ def _construct(dataset: PlaceDataset) -> Any:
     init_seed(config["seed"], config["reproducibility"])
     try:
         return config.model_class(config, dataset)
-    except (ValueError, NotImplementedError, AssertionError) as error:
+    except Exception as error:
         if isinstance(error, UserError) or not _raised_by_recbole(error):
             raise
-        raise UserError(f"{config['model']} refuses these settings or data: {error}") from error
+        raise UserError(f"{config['model']} refuses these settings or data: {error!r}") from error
 
 
 def _raised_by_recbole(error: BaseException) -> bool:

@@ -43,7 +43,6 @@ def builtin_models() -> dict[str, str | None]:
     return {n: _EXCEPTIONS.get(n, _FAMILIES[family]) for n, family in families.items() if family}
 
 
-@cache
 def builtin_model(name: str) -> type:
     """Return one of RecBole's model classes, or raise UserError with the reason it is refused."""
     if reason := builtin_models()[name]:

@@ -34,6 +34,11 @@ class PlaceConfig(Config):
         self._init_parameters_category()
         valid_metric = _checked_metric(settings)
         _check_clipping(settings["clip_grad_norm"])
+        if (
+            settings.get("transform") == "mask_itemseq"
+            and settings["mask_ratio"] * settings["MAX_ITEM_LIST_LENGTH"] < 1
+        ):
+            raise UserError("mask_ratio x MAX_ITEM_LIST_LENGTH must be at least 1. Raise either.")
         self.final_config_dict = {
             **recbole_defaults(),
             **{key: value for key, value in settings.items() if key not in _FILE_FIELDS},
@@ -91,6 +96,8 @@ def _checked_negatives(given: Mapping[str, Any] | None) -> Mapping[str, Any]:
         raise UserError(
             "train_neg_sample_args needs a sample_num of 1 or more and a numeric alpha."
         )
+    if alpha != 1 and given["distribution"] == "uniform":
+        raise UserError("The alpha of train_neg_sample_args needs distribution: popularity.")
     return given
 
 

@@ -91,7 +91,9 @@ def _split_rule(eval_args: Mapping[str, Any]) -> SplitRule | None:
     split = eval_args.get("split")
     valid, test = (SplitRule.valid, SplitRule.test) if split is None else _shares(split)
     leave_one_out = split is not None and "LS" in split
-    return SplitRule(valid, test, leave_one_out, order == "TO", leave_one_out or group == "user")
+    if leave_one_out and group is None:
+        raise UserError("The split LS of eval_args holds out rows of each user. Remove group_by.")
+    return SplitRule(valid, test, leave_one_out, order == "TO", group == "user")
 
 
 def _shares(split: Any) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -25,10 +26,13 @@ def _update_cells(matrix: sp.dok_matrix, cells: dict[tuple[int, int], float]) ->
     matrix[rows, columns] = list(cells.values())
 
 
+@cache
 def repaired(model_class: Any) -> type:
-    """Return one of RecBole's model classes, or a subclass of the same name that mends it."""
-    mixin = _MODEL_REPAIRS.get(model_class.__name__)
-    return type(model_class.__name__, (mixin, model_class), {}) if mixin else model_class
+    """Return a model class, or a subclass that mends the RecBole model that it is or extends."""
+    for base in model_class.__mro__:
+        if base.__module__.startswith("recbole.") and base.__name__ in _MODEL_REPAIRS:
+            return type(model_class.__name__, (_MODEL_REPAIRS[base.__name__], model_class), {})
+    return model_class
 
 
 class _NoDropoutInScores:

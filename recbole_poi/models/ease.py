@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import torch
 
 from recbole_poi.data.visits import Histories
+from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models.closed_form import ClosedForm, require_square_table
 
@@ -15,7 +16,10 @@ def inverse_gram(visited: sp.csr_array, penalty: float) -> np.ndarray:
     """Return the inverse of `visited.T @ visited + penalty * I`, by Cholesky, in place."""
     gram = torch.from_numpy((visited.T @ visited).toarray(order="F"))
     gram.diagonal().add_(penalty)
-    torch.linalg.cholesky(gram, out=gram)
+    try:
+        torch.linalg.cholesky(gram, out=gram)
+    except torch.linalg.LinAlgError:
+        raise UserError(f"A reg_weight of {penalty} is too small to solve for. Raise it.") from None
     return torch.cholesky_inverse(gram, out=gram).numpy().T  # Symmetric: this is C order.
 
 

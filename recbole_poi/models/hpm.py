@@ -32,8 +32,8 @@ class HPM(PMF):
             self.notes = (
                 "Preferences come from counts alone: there is no English text or rating.",
             )
-        elif felt.source != "text":
-            self.notes = (f"Sentiment comes from {felt.source}.",)
+        else:
+            self.notes = felt.notes
         known = felt.levels[levels.nonzero()] if felt else np.zeros(levels.nnz)
         levels.data = hybrid_levels(levels.data, known)
         return levels

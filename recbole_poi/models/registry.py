@@ -7,6 +7,7 @@ from recbole.model.abstract_recommender import GeneralRecommender, SequentialRec
 
 from recbole_poi.errors import UserError, did_you_mean
 from recbole_poi.host.builtin import builtin_model, builtin_models
+from recbole_poi.host.repairs import repaired
 
 ENTRY_POINT_GROUP = "recbole_poi.models"
 
@@ -38,10 +39,10 @@ _registered: dict[str, type] = {}
 def register_model(model_class: type, name: str | None = None) -> type:
     """Make a model class available by name, by default its own. Also works as a decorator."""
     name = name or getattr(model_class, "__name__", str(model_class))
-    _check(model_class, name)
+    checked = _check(model_class, name)
     if "+" in name or name.lower() in map(str.lower, [*OUR_MODELS, *builtin_models(), "CAPE"]):
         raise UserError(f"A model cannot be called {name}: it is taken, or has a +. Rename it.")
-    _registered[name] = model_class
+    _registered[name] = checked
     return model_class
 
 
@@ -66,4 +67,4 @@ def _check(model_class: type, name: str) -> type:
     bases = GeneralRecommender, SequentialRecommender
     if not (isinstance(model_class, type) and issubclass(model_class, bases)):
         raise UserError(f"{name} must extend GeneralRecommender or SequentialRecommender.")
-    return model_class
+    return repaired(model_class)

@@ -36,13 +36,17 @@ def _analyzer() -> SentimentIntensityAnalyzer:
 
 
 def score_texts(texts: list[str]) -> list[float]:
-    """Return each text's mean compound score over its sentences; NaN if blank or not English."""
-    return [math.nan if not text.strip() or is_foreign(text) else _score(text) for text in texts]
+    """Return each text's mean compound score over its sentences.
+
+    It is NaN for a text that is not English or has no word that VADER knows, as a foreign text too
+    short for langdetect has not: zero would pass for a lukewarm review.
+    """
+    return [math.nan if is_foreign(text) else _score(text) for text in texts]
 
 
 def _score(text: str) -> float:
     scores = [_score_piece(piece) for piece in _pieces(text.replace("to die for", "delicious"))]
-    return sum(scores) / len(scores)
+    return sum(scores) / len(scores) if any(scores) else math.nan
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """How each user felt about each place, on CARec's five levels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,20 +13,21 @@ from recbole_poi.text.polarity import score_texts
 
 # The paper's cut points suit SentiWordNet. These give its shares of the levels with VADER.
 CUT_POINTS = (-0.10, 0.04, 0.18, 0.33)
+_UNREMARKABLE_SHARE = 0.95
 _TEXTS_PER_JOB = 1000
 _BYTES_PER_WORKER = 1_000_000  # Less text than this is scored before a process has started.
 
 
 @dataclass(frozen=True)
 class Sentiment:
-    """`[users, places]` levels from 1 to 5, and the column they come from."""
+    """`[users, places]` levels from 1 to 5, and what the user should know of their source."""
 
     levels: sp.csr_array
-    source: str
+    notes: tuple[str, ...]
 
 
 def text_scores(texts: pa.Array, *, workers: int | None = None) -> np.ndarray:
-    """Score texts from -1 to 1; NaN if blank or not English. Any number of workers agrees."""
+    """Score texts from -1 to 1, or NaN, as `score_texts` does. Any number of workers agrees."""
     encoded = texts.dictionary_encode()
     distinct = encoded.dictionary
     workers = workers or min(cpu_count(), 1 + distinct.nbytes // _BYTES_PER_WORKER)
@@ -40,19 +42,34 @@ def row_scores(data: TrainingData) -> np.ndarray:
 
 
 def sentiment(data: TrainingData) -> Sentiment | None:
-    """Return levels from the first source that has any: ready levels, text, then ratings.
+    """Return each pair's level from the first source that has one: ready levels, text, ratings.
 
-    Several reviews of one place are averaged before they are mapped to a level. Ratings outside
-    1 to 5 are rescaled from their own range.
+    Several reviews of one place are averaged before they are mapped to a level. Ratings that go
+    outside 1 to 5 are rescaled from their own range.
     """
-    if data.sentiment is not None and not np.isnan(data.sentiment).all():
-        return Sentiment(data.pair_means(data.sentiment), "the sentiment column")
+    levels, pairs = sp.csr_array(data.shape), {}
+    for source, found in _sources(data):
+        added = found - found.multiply(levels > 0)
+        levels, pairs[source] = levels + added, added.count_nonzero()
+        if levels.nnz == data.visited.nnz:
+            break
+    if not levels.nnz:
+        return None
+    shares = [f"{name} ({count / data.visited.nnz:.1%})" for name, count in pairs.items() if count]
+    usual = pairs.get("text", 0) >= _UNREMARKABLE_SHARE * data.visited.nnz
+    note = f"Sentiment of the training pairs comes from {' and '.join(shares)}."
+    return Sentiment(levels, () if usual else (note,))
+
+
+def _sources(data: TrainingData) -> Iterator[tuple[str, sp.csr_array]]:
+    if data.sentiment is not None:
+        yield "the sentiment column", data.pair_means(data.sentiment)
     if data.has_text:
         levels = data.pair_means(row_scores(data))
         levels.data = 1.0 + np.digitize(levels.data, CUT_POINTS)
-        if levels.nnz:
-            return Sentiment(levels, "text")
+        yield "text", levels
     if data.rating is not None and not np.isnan(data.rating).all():
-        low, high = min(np.nanmin(data.rating), 1), max(np.nanmax(data.rating), 5)
-        return Sentiment(data.pair_means(np.interp(data.rating, (low, high), (1, 5))), "ratings")
-    return None
+        ratings, low, high = data.rating, np.nanmin(data.rating), np.nanmax(data.rating)
+        if low < 1 or high > 5:
+            ratings = 3 + 4 * (ratings - (low + high) / 2) / (high - low or 1)
+        yield "ratings", data.pair_means(ratings)

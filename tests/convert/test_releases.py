@@ -215,3 +215,17 @@ def test_carec_bad_counts(write, convert, carec, count, message):
 def test_a_source_of_another_kind_names_the_files_wanted(write, convert, kind):
     with pytest.raises(UserError, match=r"holds no .*\.(json|txt)"):
         convert(kind, write("visits.csv", "user,place\na,b\n"))
+
+
+@pytest.mark.parametrize(
+    ("part", "content", "message"),
+    [
+        ("tips", "", "has no rows"),
+        ("tips", "1\t5\tgood\r2\t5\tbad\r", "runs into the next rows"),
+        ("tags", "My tags\n5\ttea\n", "not a whole number"),
+    ],
+)
+def test_a_damaged_release_file_is_refused(write, convert, part, content, message):
+    write(f"dataset_ubicomp2013_{part}.txt", content)
+    with pytest.raises(UserError, match=message):
+        convert("foursquare", write("dataset_ubicomp2013_checkins.txt", "1\t5\n").parent)

@@ -1,16 +1,18 @@
 import json
 from importlib.metadata import EntryPoint, EntryPoints
+from pathlib import Path
 from typing import ClassVar
 
 import pytest
 from helpers import tables
-from recbole.model.general_recommender import BPR
+from recbole.model.general_recommender import BPR, NGCF
 
 import recbole_poi
 from recbole_poi import UserError
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.run_folder import read_result, read_run
+from recbole_poi.folders import filled
 from recbole_poi.models import registry
 from recbole_poi.models.closed_form import require_square_table
 
@@ -104,3 +106,47 @@ def test_without_validation_rows_the_last_epoch_is_kept(run):
 def test_a_table_too_large_is_refused_with_its_size():
     with pytest.raises(UserError, match="EASE would need 80 GB for 100,000 places"):
         require_square_table("EASE", 100_001, copies=2)
+
+
+def test_files_that_appear_in_the_folder_meanwhile_are_kept(tmp_path):
+    with filled(tmp_path, last="result.json") as draft:
+        (tmp_path / "notes.txt").write_text("mine")
+        (draft / "result.json").write_text("first")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["notes.txt", "result.json"]
+    with pytest.raises(UserError, match="meanwhile"), filled(tmp_path, last="result.json") as draft:
+        (draft / "result.json").write_text("second")
+    assert [(at / "result.json").read_text() for at in (tmp_path, draft)] == ["first", "second"]
+
+
+def test_the_working_directory_can_be_the_run_folder(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("Pop", output=".").test == read_result(Path.cwd()).test
+
+
+@pytest.mark.parametrize("kept", [["text"], ["rating"], ["text", "timestamp"], []])
+def test_locus_reloads_whichever_columns_it_had(run, town, tmp_path, kept):
+    bare = Tables(town.checkins[["user_id", "item_id", *kept]], town.places[["item_id"]])
+    write_dataset(tmp_path / "town", bare, {})
+    result = run("Locus", data_path=tmp_path)
+    assert list(read_run(result.output).model.notes) == result.notes
+
+
+def test_a_subclass_of_a_mended_model_is_mended(run):
+    recbole_poi.register_model(type("MyNGCF", (NGCF,), {}))
+    assert run("MyNGCF").test == run("NGCF").test
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        ("SASRec", {"hidden_act": "x"}),
+        ("SASRec", {"n_heads": 0}),
+        ("BERT4Rec", {"mask_ratio": 0}),
+        ("EASE", {"reg_weight": 1e-30}),
+        ("BPR", {"train_neg_sample_args": {"alpha": 0.5}}),
+        ("Pop", {"eval_args": "{split: {LS: valid_and_test}, group_by: none}"}),
+    ],
+)
+def test_impossible_settings_get_a_message(run, model, settings):
+    with pytest.raises(UserError):
+        run(model, **settings)

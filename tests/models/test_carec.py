@@ -78,7 +78,7 @@ def test_the_result_says_what_was_substituted_or_left_out(town, run, tmp_path):
         write_dataset(tmp_path / "town", bare, {})
         return " ".join(run("CARec", data_path=tmp_path, **settings).notes)
 
-    assert "Sentiment comes from ratings. The topic module is left out" in notes("text")
+    assert "comes from ratings (100.0%). The topic module is left out" in notes("text")
     assert "sentiment module is left out" in notes("text", "rating")
     assert "at random" in notes("text", "rating", use_checkins=False)
 

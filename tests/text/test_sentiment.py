@@ -48,20 +48,38 @@ def test_any_number_of_workers_agrees(town):
 
 
 def levels(rows, column):
-    rows = [("u", place, "train", value) for place, value in rows]
+    rows = [("u", place, "train", *values) for place, *values in rows]
     felt = sentiment(
         SplitData.from_tables(tables(rows, f"user_id item_id split {column}")).training
     )
-    return felt and (felt.source, felt.levels.toarray()[1, 1:].tolist())
+    return felt and (" ".join(felt.notes), felt.levels.toarray()[1, 1:].tolist())
 
 
 def test_reviews_are_averaged_and_then_mapped_to_levels():
-    rows = [("a", "wonderful"), ("b", "awful"), ("c", "good"), ("c", "not good"), ("d", SPANISH)]
-    assert levels([*rows, ("e", "a table")], "text") == ("text", [5, 1, 3, 0, 2])
+    rows = [("a", "wonderful"), ("b", "awful"), ("c", "good"), ("c", "not good")]
+    assert levels(rows, "text") == ("", [5, 1, 3])
 
 
-def test_other_sources():
-    assert levels([("a", 4.0), ("a", 5.0), ("b", np.nan)], "rating") == ("ratings", [4.5, 0])
-    assert levels([("a", 10.0), ("b", 1.0)], "rating") == ("ratings", [5, 1])
-    assert levels([("a", 2.0)], "sentiment") == ("the sentiment column", [2])
+def test_a_text_with_nothing_to_score_falls_back_on_its_rating():
+    rows = [
+        ("a", "wonderful", 1.0),
+        ("b", "很好吃的餐厅", 5.0),
+        ("c", "muy rico", 4.0),
+        ("d", "", None),
+    ]
+    note, found = levels(rows, "text rating")
+    assert found == [5, 5, 4, 0]
+    assert "text (25.0%) and ratings (50.0%)" in note
+
+
+@pytest.mark.parametrize(
+    ("ratings", "expected"),
+    [([4, 5, np.nan], [4, 5, 0]), ([10, 1, 5.5], [5, 1, 3]), ([0, 1, 0.5], [1, 5, 3])],
+)
+def test_ratings_are_rescaled_only_if_they_are_not_stars(ratings, expected):
+    assert levels(zip("abc", ratings, strict=True), "rating")[1] == expected
+
+
+def test_ready_levels_come_first_and_no_source_gives_nothing():
+    assert levels([("a", 2.0, "wonderful")], "sentiment text")[1] == [2]
     assert levels([("a", "")], "text") is None

@@ -90,7 +90,7 @@ def fit_modules(data: TrainingData, config: Any) -> Modules:
             preferences.append(
                 (_pmf(data, felt.levels, config, "sentiment"), config["sentiment_power"])
             )
-            notes += [f"Sentiment comes from {felt.source}."] * (felt.source != "text")
+            notes += felt.notes
         else:
             notes.append("The sentiment module is left out: there is no English text or rating.")
     if config["use_topics"]:

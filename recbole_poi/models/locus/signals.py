@@ -49,12 +49,12 @@ class Shortlists:
 def usable_groups(data: TrainingData, task: str) -> list[str]:
     """Return the groups that the data has input for."""
     timed, places = data.visits.time is not None, data.places
-    opinions = data.rating is not None or data.sentiment is not None or data.has_text
+    opinions = any(column is not None for column in (data.rating, data.sentiment, data.text))
     usable = {
         "habit": task == "next",
         "trend": timed,
         "distance": not np.isnan(places.coordinates).all(),
-        "text": data.has_text or any(places.names) or "tags" in places.table,
+        "text": data.text is not None or any(places.names) or "tags" in places.table,
         "category": any(places.categories),
         "opinion": opinions,
     }
