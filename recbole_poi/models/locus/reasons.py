@@ -14,6 +14,7 @@ from recbole_poi.host.traits import UndatedVisits
 from recbole_poi.models.locus.signals import Shortlists, Signals
 
 _MOST_REASONS = 3
+_FEWEST_PEOPLE = 3  # A reason about fewer would tell one user where another has been.
 _LEAST_EFFECT = 0.1  # In log-odds.
 _PARTS_OF_DAY = ("nights", "mornings", "afternoons", "evenings")
 _PART_STARTS = (5, 12, 17, 22)
@@ -136,24 +137,28 @@ class Teller:
         shared = [name for name in categories[place] if name in categories[alike or 0]]
         return f"{shared[-1]}, like {self._name(alike)}." if alike and shared else None
 
-    def _crowd(self, place: int, values: dict[str, float]) -> str | None:
-        crowd, others = self.signals.crowd, self._others(place)
+    def _shared_visitors(self, place: int, others: np.ndarray) -> list[int]:
+        crowd = self.signals.crowd
 
         def visitors(of: int) -> np.ndarray:
             return crowd.visitors[crowd.visitor_ends[of] : crowd.visitor_ends[of + 1]]
 
         comes = np.zeros(len(crowd.place_ends), dtype=bool)
         comes[visitors(place)], comes[self.history.user[0]] = True, False
-        shared = [np.count_nonzero(comes[visitors(other)]) for other in others]
-        if not any(shared):
+        return [int(np.count_nonzero(comes[visitors(other)])) for other in others]
+
+    def _crowd(self, place: int, values: dict[str, float]) -> str | None:
+        others = self._others(place)
+        shared = self._shared_visitors(place, others)
+        if max(shared, default=0) < _FEWEST_PEOPLE:
             return None
-        people = "1 other visitor" if max(shared) == 1 else f"{max(shared)} other visitors"
-        return f"{people} of {self._name(others[np.argmax(shared)])} came here too."
+        return f"{max(shared)} visitors of {self._name(others[np.argmax(shared)])} came here too."
 
     def _moves(self, place: int, values: dict[str, float]) -> str | None:
-        if values["moves: move around"] <= 0:
+        [shared] = self._shared_visitors(place, self._visited[-1:])
+        if values["moves: move around"] <= 0 or shared < _FEWEST_PEOPLE:
             return None
-        return f"Others came here a few visits before or after {self._name(self._visited[-1])}."
+        return f"People come here a few visits before or after {self._name(self._visited[-1])}."
 
     def _trend(self, place: int, values: dict[str, float]) -> str | None:
         rising = self._dated and values["trend: newcomers 90"] > np.log1p(3)
