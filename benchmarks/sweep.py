@@ -23,10 +23,13 @@ order_weight: {loguniform: [0.3, 3]}
 
 def cold(source, home, *arguments):
     """Run a command on a fresh copy of the data set, and return its seconds."""
-    shutil.copytree(source, home / "data", ignore=shutil.ignore_patterns("cache"))
-    common = ["--model=CARec", "--dataset=data", f"--data_path={home}", f"--output={home / 'out'}"]
+    shutil.copytree(source, home / source.name, ignore=shutil.ignore_patterns("cache"))
+    common = ["--model=CARec", f"--dataset={source.name}", f"--data_path={home}"]
+    common += [f"--output={home / 'out'}", "--show_progress=False"]
     start = time.perf_counter()
-    subprocess.run([sys.executable, PROGRAM, *arguments, *common], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, PROGRAM, *arguments, *common], check=True, stdout=subprocess.PIPE
+    )
     return time.perf_counter() - start
 
 

@@ -34,7 +34,8 @@ def chart_text(value: object) -> str:
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
     """Return a titled axis."""
-    return {"title": {"text": chart_text(title)}, "automargin": True, "zeroline": False, **options}
+    plain = {"automargin": True, "zeroline": False, "minorloglabels": "complete"}
+    return {"title": {"text": chart_text(title)}, **plain, **options}
 
 
 def series(name: str, number: int, **values: Any) -> dict[str, Any]:

@@ -1,0 +1,13 @@
+model: CARec
+dataset: chicago
+task: discover
+epochs: 60
+stopping_step: 5
+embedding_size: 64
+learning_rate: 0.005
+user_penalty: 0.01
+place_penalty: 0.01
+order_weight: 1.0
+shortlist_size: 500
+sentiment_power: 0.25
+topic_power: 0.25
