@@ -142,7 +142,9 @@ class Proposals(OptunaSearch):
                 self.tried.append(drawn)
                 return drawn
             # Among listed values TPE returns to its best point, which would only score the same.
-            self._ot_study.tell(self._ot_trials.pop(trial_id), state=optuna.trial.TrialState.FAIL)
+            self.study.tell(
+                self._ot_trials.pop(trial_id).number, state=optuna.trial.TrialState.FAIL
+            )
             listed = {k: d.values for k, d in self.space.dimensions.items() if d.listed}
             given = {k: self.rng.choice(values) for k, values in listed.items()} | self.grid[row]
         return self.FINISHED
