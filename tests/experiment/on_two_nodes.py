@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ |= {"RAY_worker_niceness": "0"}  # Otherwise tests that run beside this one starve it.
 
 from ray.cluster_utils import Cluster
 from ray.tune.stopper import TimeoutStopper

@@ -29,6 +29,7 @@ _TUNE_ENVIRONMENT = {
 _PRIVATE_ENVIRONMENT = {
     ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # By default, any other program would starve the trials.
     "RAY_AUTH_MODE": "token",  # Other users of this machine can reach loopback too.
 }
 # Ray puts sockets deep under its temporary folder, and a socket's path has at most 107 bytes.
