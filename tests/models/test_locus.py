@@ -139,7 +139,7 @@ def test_it_uses_what_the_data_has(source, task):
     trainer, _ = trained(
         Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", task=task
     )
-    timed = {"habit", "trend"} if task == "next" else set()
+    timed = {"habit"} if task == "next" else set()
     assert set(trainer.model.signals.groups) == {"crowd", "moves", "taste"} | timed
     with pytest.raises(UserError, match="input only for"):
         trained(Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", signals="text")

@@ -38,6 +38,7 @@ class Crowd(NamedTuple):
         rows: Each place's rows, by time; `row_times` holds their times.
         is_first: Whether each row is its user's first at that place.
         newcomers: For each of `rows`, the first visits so far, decayed at three rates.
+        last_time: The time of the latest row.
     """
 
     visitor_ends: np.ndarray
@@ -53,6 +54,7 @@ class Crowd(NamedTuple):
     place: np.ndarray
     time: np.ndarray
     local_time: np.ndarray
+    last_time: int
 
 
 def index_crowd(data: TrainingData) -> Crowd:
@@ -70,7 +72,7 @@ def index_crowd(data: TrainingData) -> Crowd:
     return Crowd(
         *(visitor_ends, visitors, place_ends, places, row_ends, rows, time[rows]),
         *(_decayed_counts(row_ends, time[rows], is_first[rows]), is_first),
-        *(visits.user, visits.place, time, local_time),
+        *(visits.user, visits.place, time, local_time, int(time.max())),
     )
 
 
@@ -181,11 +183,13 @@ def trend(asked: Asked, candidates: np.ndarray, crowd: Crowd) -> np.ndarray:
     """Return `[cases, candidates, TREND]`: each candidate's recent newcomers and usual hours."""
     values = np.zeros((*candidates.shape, _N_TREND), dtype=np.float32)
     for case in range(len(candidates)):
+        # Past the end of the training rows the clock stops: silence there is not decline.
+        now = min(asked.now[case], crowd.last_time)
         for slot, place in enumerate(candidates[case]):
             start, stop = _rows_before(crowd, place, asked.now[case])
             if start == stop:
                 continue
-            own, days = values[case, slot], (asked.now[case] - crowd.row_times[stop - 1]) / DAY
+            own, days = values[case, slot], (now - crowd.row_times[stop - 1]) / DAY
             for scale, span in enumerate(_TREND_DAYS):
                 own[scale] = np.log1p(3 * crowd.newcomers[stop - 1, scale] * np.exp(-days / span))
             own[3], own[4] = 1, np.log1p(days)

@@ -6,6 +6,7 @@ from recbole_poi.data.visits import DAY, HOUR
 from recbole_poi.models.locus.asked import Asked, bump, clock_gap, kernel
 
 WEEK = 7 * DAY
+_OUTING_STOPS = 4
 # Each is a sum over the user's visits to the candidate, in the order of `_weigh_visit`.
 SUMS = (
     *("count", "steps 2", "steps 10", "steps 50", "days 1", "days 7", "days 45", "today"),
@@ -14,12 +15,14 @@ SUMS = (
     *("follows", "follows lately", "follows quickly", "follows at hour", "follows from hour"),
     *("follows two", "follows previous", "follows in two", "follows category", "follows nearby"),
     *("follows wait", "follows then this hour", "precedes", "wait"),
+    *("follows outing", "follows outing lately", "follows slowly", "starts outing"),
 )
 _SHARES = ("count", "steps 10", "hour lately", "hour day type", "follows lately", "follows nearby")
 _SHARE_COLUMNS = tuple(SUMS.index(name) for name in _SHARES)
 NAMES = (
     *SUMS,
     *(f"{name} share" for name in _SHARES),
+    *("novelty 1", "novelty 8", "novelty 40"),
     *("visited", "last hours", "last steps", "first hours"),
 )
 _N_SUMS, _N_NAMES = len(SUMS), len(NAMES)
@@ -29,7 +32,9 @@ _N_SUMS, _N_NAMES = len(SUMS), len(NAMES)
 def habit(
     asked: Asked, candidates: np.ndarray, kind: np.ndarray, position: np.ndarray
 ) -> np.ndarray:
-    """Return `[cases, candidates, NAMES]`; all zero for a place that the user has not visited.
+    """Return `[cases, candidates, NAMES]`.
+
+    Only `novelty`, the user's recent share of first visits, is set for a place not visited.
 
     Args:
         asked: The histories.
@@ -39,11 +44,18 @@ def habit(
     """
     values = np.zeros((*candidates.shape, _N_NAMES), dtype=np.float32)
     slot_of, term = np.full(len(kind), -1), np.empty(_N_SUMS, dtype=np.float32)
+    seen_by = np.full(len(kind), -1)
     for case in range(len(candidates)):
         own, last = values[case], asked.stop[case] - 1
         slot_of[candidates[case]] = np.arange(candidates.shape[1])
+        novelty = np.zeros(3, dtype=np.float32)
         for row in range(asked.start[case], last + 1):
-            slot = slot_of[asked.place[row]]
+            slot, is_new = slot_of[asked.place[row]], seen_by[asked.place[row]] != case
+            seen_by[asked.place[row]] = case
+            for scale, steps in enumerate((1, 8, 40)):
+                novelty[scale] += (is_new - novelty[scale]) / min(
+                    steps, row - asked.start[case] + 1
+                )
             if slot < 0:
                 continue
             _weigh_visit(asked, case, row, kind, position, term)
@@ -54,6 +66,7 @@ def habit(
                 own[slot, -4], own[slot, -1] = 1, hours
             own[slot, -3], own[slot, -2] = hours, np.log1p(last - row)
         slot_of[candidates[case]] = -1
+        own[:, -7:-4] = novelty
 
         for share, column in enumerate(_SHARE_COLUMNS):
             own[:, _N_SUMS + share] = np.sqrt(own[:, column] / (own[:, column].sum() + 0.1))
@@ -107,3 +120,18 @@ def _weigh_visit(
         squared += (position[axis, before] - position[axis, place[last]]) ** 2
     term[26] = bump(np.sqrt(squared), 0.7) * term[3]
     term[27], term[28], term[30] = follows * wait, from_hour * bump(hours, 2), wait
+    outing = _shared_stops(asked, first, row - 1, last)
+    term[31], term[32] = outing, outing**2 * term[3]
+    term[33], term[34] = follows * (gap > 6), (gap > 6) * term[3]
+
+
+@kernel
+def _shared_stops(asked: Asked, first: int, then: int, now: int) -> float:
+    """Weigh the places common to the outings that led up to two rows, the latest stops most."""
+    shared = 0.0
+    for one in range(then, max(then - _OUTING_STOPS, first - 1), -1):
+        for other in range(now, max(now - _OUTING_STOPS, first - 1), -1):
+            if asked.place[one] == asked.place[other] and one != other:
+                apart = asked.time[then] - asked.time[one] + asked.time[now] - asked.time[other]
+                shared += bump(apart / HOUR, 24) / (1 + then - one + now - other)
+    return shared

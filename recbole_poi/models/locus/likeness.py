@@ -46,7 +46,9 @@ def _routine(asked: Asked, case: int, vectors: np.ndarray) -> np.ndarray:
         for axis in range(len(last)):
             cosine += before[axis] * last[axis]
         at_hour = bump(clock_gap(asked.local_time[row], asked.local_now[case], DAY), 2)
-        for which, weight in enumerate((np.float32(at_hour), np.float32(max(float(cosine), 0) ** 3))):
+        for which, weight in enumerate(
+            (np.float32(at_hour), np.float32(max(float(cosine), 0) ** 3))
+        ):
             totals[which] += weight
             for axis in range(len(last)):
                 means[which, axis] += weight * vector[axis]

@@ -56,7 +56,7 @@ class Locus(PlaceModel, GeneralRecommender):
         self.learner = Network(len(self.signals.names), categories, config["hidden_size"])
         # Scoring uses a running average of the weights, which is steadier than the last step.
         self.network = copy.deepcopy(self.learner).requires_grad_(False)
-        self.steps = 0
+        self.steps, self.signal_dropout = 0, config["signal_dropout"]
         self.examples: Arrays = {}
         self.other_parameter_name = tuple(f"{g}_table" for g in groups if g in PROFILED)
         self.load_other_parameter(dict.fromkeys(self.other_parameter_name))
@@ -94,7 +94,11 @@ class Locus(PlaceModel, GeneralRecommender):
 
     def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
         """Return the cross-entropy of each shortlist's softmax against its targets."""
-        scores = self.learner(*(interaction[name] for name in Shortlists.__annotations__))
+        fields = {name: interaction[name] for name in Shortlists.__annotations__}
+        if self.signal_dropout:  # A dropped signal takes its usual value for a whole shortlist.
+            dropped = torch.rand_like(fields["values"][:, :1].float()) < self.signal_dropout
+            fields["values"] = torch.where(dropped, self.learner.mean, fields["values"])
+        scores = self.learner(**fields)
         labels = interaction["labels"]
         losses = -(scores.log_softmax(dim=1) * labels).sum(dim=1) / labels.sum(dim=1).sqrt()
         return losses.mean()
