@@ -23,11 +23,6 @@ epochs: 300  # (int) in [1, inf) The most epochs to train.
 stopping_step: 10  # (int) in [0, inf) Stop after more validations than this without a gain.
 eval_step: 1  # (int) in [0, inf) Epochs between validations; 0 keeps the last epoch.
 refit: False  # (bool) After evaluating, train again on all rows and save that model.
-train_batch_size: 2048  # (int) in [1, inf) Training examples per step.
-learner: adam  # (str) in {adam, adamw, sgd, adagrad, rmsprop} The optimiser.
-learning_rate: 0.001  # (float) in (0, inf) Its step size.
-weight_decay: 0.0  # (float) in [0, inf) Its L2 penalty.
-clip_grad_norm: ~  # (dict) Arguments of torch's clip_grad_norm_, such as {max_norm: 5}.
 
 known_only: False  # (bool) Drop cases whose user or place has no training row.
 eval_batch_size: 4000000  # (int) in [1, inf) Scores (cases x places) held at once.

@@ -49,6 +49,7 @@ def print_result(result: "Result") -> None:
 
 def _print_help(flags: dict[str, str]) -> None:
     settings = read_declarations(PROPERTIES / "overall.yaml")
+    settings |= read_declarations(PROPERTIES / "optimizer.yaml")
     if flags:
         from recbole_poi.experiment.plan import choose_model, gather_settings
         from recbole_poi.host.declared import declared_settings

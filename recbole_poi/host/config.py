@@ -33,7 +33,7 @@ class PlaceConfig(Config):
         self.protocol = Protocol(**{key: settings[key] for key in Protocol.__annotations__})
         self._init_parameters_category()
         valid_metric = _checked_metric(settings)
-        _check_clipping(settings["clip_grad_norm"])
+        _check_clipping(settings.get("clip_grad_norm"))
         if (
             settings.get("transform") == "mask_itemseq"
             and settings["mask_ratio"] * settings["MAX_ITEM_LIST_LENGTH"] < 1

@@ -51,6 +51,8 @@ def declared_settings(model_class: type, given: Mapping[str, Any]) -> dict[str, 
         return known[name].parse(given[name]) if name in given else known[name].default
 
     _add(known, {"task": "next" if kind.sequential else "discover"})
+    if not kind.closed_form:
+        known |= _read(PROPERTIES / "optimizer.yaml")
     if kind.sequential:
         known |= _read(PROPERTIES / "sequential.yaml")
     _add_model(known, model_class)

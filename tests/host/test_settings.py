@@ -55,6 +55,7 @@ def test_no_global_state_is_read_or_written(monkeypatch):
         ({"model": "SASRec", "train_neg_sample_args": {"sample_num": 2}}, "loss does not use it"),
         ({"model": "BPR", "train_neg_sample_args": {"dynamic": True}}, "does not take dynamic"),
         ({"config_files": "absent.yaml"}, "Cannot read absent.yaml"),
+        ({"model": "EASE", "learning_rate": 5}, "EASE does not take learning_rate"),
         ({"preset": "absent"}, "carec-paper"),
     ],
 )

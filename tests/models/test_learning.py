@@ -36,7 +36,7 @@ def noise(rng):
     return rng.integers(60, size=(400, 10))
 
 
-DISCOVER = {"CARec": 30, "EASE": 1, "ItemKNN": 1, "Locus": 4}
+DISCOVER = {"CARec": 30, "Locus": 4}
 NEXT = {"GRU": 8, "LSTM": 8, "STELLAR": 8, "STRNN": 25, "SASRec": 8, "GRU4Rec": 8, "Locus": 4}
 QUICK = {"train_batch_size": 128, "learning_rate": 0.01}
 
@@ -44,6 +44,11 @@ QUICK = {"train_batch_size": 128, "learning_rate": 0.01}
 @pytest.mark.parametrize(("model", "epochs"), DISCOVER.items())
 def test_it_discovers_the_rest_of_a_users_cluster(model, epochs):
     assert recall(clusters(np.random.default_rng(0)), model, epochs=epochs, **QUICK) > 0.95
+
+
+@pytest.mark.parametrize("model", ["EASE", "ItemKNN"])
+def test_a_closed_form_discovers_it_too(model):
+    assert recall(clusters(np.random.default_rng(0)), model) > 0.95
 
 
 @pytest.mark.parametrize(("model", "epochs"), NEXT.items())

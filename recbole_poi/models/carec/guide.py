@@ -79,7 +79,8 @@ class Modules:
 
 def fit_modules(data: TrainingData, config: Any) -> Modules:
     """Fit each module that is switched on and has input."""
-    preferences, notes, found = [], [], None
+    preferences, found = [], None
+    notes: list[str] = []
     if config["use_checkins"]:
         values = data.counts.copy()
         values.data **= config["checkin_count_power"]

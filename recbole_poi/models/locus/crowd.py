@@ -70,9 +70,20 @@ def index_crowd(data: TrainingData) -> Crowd:
     lists = by_place.indptr, by_place.indices, by_user.indptr, by_user.indices
     visitor_ends, visitors, place_ends, places = (part.astype(np.int64) for part in lists)
     return Crowd(
-        *(visitor_ends, visitors, place_ends, places, row_ends, rows, time[rows]),
-        *(_decayed_counts(row_ends, time[rows], is_first[rows]), is_first),
-        *(visits.user, visits.place, time, local_time, int(time.max())),
+        visitor_ends=visitor_ends,
+        visitors=visitors,
+        place_ends=place_ends,
+        places=places,
+        row_ends=row_ends,
+        rows=rows,
+        row_times=time[rows],
+        newcomers=_decayed_counts(row_ends, time[rows], is_first[rows]),
+        is_first=is_first,
+        user=visits.user,
+        place=visits.place,
+        time=time,
+        local_time=local_time,
+        last_time=int(time.max()),
     )
 
 

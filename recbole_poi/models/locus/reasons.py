@@ -14,6 +14,7 @@ from recbole_poi.host.traits import UndatedVisits
 from recbole_poi.models.locus.signals import Shortlists, Signals
 
 _MOST_REASONS = 3
+_VISITS_TO_NAME = 40  # A reason names a place among this many latest visits.
 _FEWEST_PEOPLE = 3  # A reason about fewer would tell one user where another has been.
 _LEAST_EFFECT = 0.1  # In log-odds.
 _PARTS_OF_DAY = ("nights", "mornings", "afternoons", "evenings")
@@ -83,7 +84,7 @@ class Teller:
         return self.places.names[place] or f"place {self.places.ids[place]}"
 
     def _others(self, place: int) -> np.ndarray:
-        return np.setdiff1d(self._visited, [place])
+        return np.setdiff1d(self._visited[-_VISITS_TO_NAME:], [place])
 
     def _most_alike(self, group: str, place: int) -> int | None:
         others, vectors = self._others(place), self.profiles[group]

@@ -1,0 +1,48 @@
+"""The layers import one way, and the manual's links and examples work."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["data", "convert", "text", "embeddings", "host", "models", "experiment", "serving", "cli"]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def imports(layer):
+    for file in (ROOT / "recbole_poi" / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                yield node.module.split(".")
+            elif isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_those_above_it(layer):
+    names = list(imports(layer))
+    ours = {name[1] for name in names if name[0] == "recbole_poi" and len(name) > 1}
+    assert not ours & set(LAYERS[LAYERS.index(layer) + 1 :])
+    if LAYERS.index(layer) < LAYERS.index("host"):
+        assert "recbole" not in {name[0] for name in names}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
+        path, _, anchor = target.partition("#")
+        file = page.parent / path if path else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_example_of_a_new_model_runs(tmp_path):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert len(list(tmp_path.glob("saved/ScaledBPR-*/result.json"))) == 1
