@@ -15,6 +15,7 @@ from recbole_poi.errors import UserError
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
+_NOW = "now"
 _YEARS = range(1900, 2200)
 _LONGEST_DATE_DIGITS = 8  # 20240501 is a date, and a longer number counts seconds.
 
@@ -58,17 +59,31 @@ class Clock:
         gaps = np.diff(self._visits.clocks()[0])[np.diff(self._visits.user) == 0]
         return int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else DAY
 
+    @cached_property
+    def _zoneless(self) -> bool:
+        """Whether the data's times only stand for local time, as a caller's then must."""
+        timed = self._visits.time is not None
+        return timed and not self._zone and np.array_equal(*self._visits.clocks())
+
+    def read(self, value: Any) -> datetime:
+        """Read a time. This machine's zone tells the hour of `now` only if the data has none."""
+        moment = parse_time(value)
+        is_now = isinstance(value, str) and value.strip() == _NOW
+        return moment.astimezone(UTC) if is_now and not self._zoneless else moment
+
     def seconds(self, moment: datetime, usual_offset: int) -> tuple[int, int]:
         """Return a moment in UTC seconds and in local ones. A time with no zone is local.
 
         The offset is that of the data's time zone, else the moment's own unless that is UTC, else
-        `usual_offset`.
+        `usual_offset`. Data with no offset at all takes the clock as written.
         """
         aware = moment.utcoffset() is not None
         if self._zone:
             moment = moment.astimezone(self._zone) if aware else moment.replace(tzinfo=self._zone)
         clock = (moment.replace(tzinfo=None) - _EPOCH) // _SECOND
         offset = (moment.utcoffset() or timedelta()) // _SECOND
+        if offset and self._zoneless:
+            return clock, clock
         if self._zone or offset:
             return clock - offset, clock
         return (clock, clock + usual_offset) if aware else (clock - usual_offset, clock)
@@ -88,7 +103,7 @@ class Clock:
 
 def _as_datetime(value: Any) -> datetime:
     if isinstance(value, str):
-        if value == "now":
+        if value == _NOW:
             return datetime.now().astimezone()
         if not (value.isdecimal() and len(value) > _LONGEST_DATE_DIGITS):
             return datetime.fromisoformat(value)

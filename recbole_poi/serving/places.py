@@ -128,7 +128,7 @@ class Places:
         return "".join(f"\n  {line}" for line in lines)
 
     def _centre(self, near: Any) -> np.ndarray:
-        parts = near.split(",") if isinstance(near, str) else np.ravel(near).tolist()
+        parts = near.split(",") if isinstance(near, str) else np.array(near, object).ravel()
         try:
             latitude, longitude = map(float, parts)
         except (ValueError, TypeError):
@@ -150,6 +150,8 @@ class Places:
             raise UserError("category cannot be used: these places have no categories.")
         if isinstance(category, str):
             category = [category] if _key(category) in self._by_category else split_list(category)
+        elif not isinstance(category, Iterable):
+            category = [category]
         places: list[int] = []
         for name in list(map(str, category)) or [""]:
             if _key(name) not in self._by_category:

@@ -22,10 +22,9 @@ from recbole_poi.data.geo import distance_km
 from recbole_poi.data.ranking import top_places
 from recbole_poi.data.visits import Histories
 from recbole_poi.errors import UserError
-from recbole_poi.experiment.run_folder import SavedRun, read_run
+from recbole_poi.experiment.run_folder import RESULT, SavedRun, read_run
 from recbole_poi.host.scoring import case_batches, score_places
 from recbole_poi.serving.abilities import Abilities
-from recbole_poi.serving.clock import parse_time
 from recbole_poi.serving.likeness import Likeness
 from recbole_poi.serving.map_page import write_map
 from recbole_poi.serving.places import Area, Places, list_column, text_column
@@ -63,7 +62,14 @@ def load(folder: File) -> "Recommender":
     Raises:
         UserError: The folder is incomplete, damaged, or in a newer format.
     """
-    return Recommender(read_run(Path(folder).expanduser()))
+    path = Path(folder).expanduser()
+    inside = sorted([*path.glob(f"best/{RESULT}"), *path.glob(f"runs/*/seed-*/{RESULT}")])
+    if inside and not (path / RESULT).exists():
+        raise UserError(
+            f"{path} holds a sweep or a comparison. Give one of its run folders, such as "
+            f"{inside[0].parent}."
+        )
+    return Recommender(read_run(path))
 
 
 @contextmanager
@@ -143,9 +149,9 @@ class Recommender:
         Raises:
             UserError: Something is unknown or ambiguous, or the model cannot do what is asked.
         """
-        wish = self._wish(top, near, radius_km, category, at, new_only)
         index = 0 if user is None else self._visitors.find(user)
-        newer = self._visitors.read_visits(visited)
+        newer = self._visitors.read_visits(visited)  # First, so that its `now` is not after at's.
+        wish = self._wish(top, near, radius_km, category, at, new_only)
         if newer and not index and not self.serves_new_users:
             raise UserError(
                 f"{self.result.model} cannot serve a new user: it learns a vector for each known "
@@ -183,7 +189,7 @@ class Recommender:
         if users is None:
             indices = np.arange(1, len(self._visitors.ids))
         else:
-            listed = [users] if isinstance(users, str | int) else users
+            listed = users if pd.api.types.is_list_like(users) else [users]
             indices = np.array([self._visitors.find(user) for user in listed], dtype=np.int64)
         histories = whole_histories(self._visitors.visits, indices)
         with _collector_paused():
@@ -244,7 +250,7 @@ class Recommender:
             top=min(_TOP.parse(top), len(self._checkins)),
             area=area,
             allowed=self._places.allowed(area, category),
-            at=None if at is None else parse_time(at),
+            at=None if at is None else self._visitors.clock.read(at),
             new_only=_NEW_ONLY.parse(new_only) or self.result.task == "discover",
         )
 
@@ -255,7 +261,7 @@ class Recommender:
         if not (self._reads_history or self.serves_new_users):
             return [f"{model} scores from the user's id, so newer visits change no score."]
         if newer[0][1] and not dated:
-            return ["The training data has no times, so the visits' times are not used."]
+            return ["The training data has no times, so the visits' times only order them."]
         if not newer[0][1] and dated and self._reads_history:
             return ["The visits have no times, so they are taken in order, at the usual pace."]
         return []

@@ -14,7 +14,7 @@ from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.visits import Histories, Visits
 from recbole_poi.errors import UserError
 from recbole_poi.host.traits import UndatedVisits
-from recbole_poi.serving.clock import Clock, clock_text, parse_time
+from recbole_poi.serving.clock import Clock, clock_text
 from recbole_poi.serving.places import Places, split_list
 
 Visit = tuple[int, datetime | None]
@@ -90,9 +90,9 @@ class Visitors:
         if isinstance(entry, tuple | list) and len(entry) == 2:
             place, time = entry
         elif isinstance(entry, str) and "@" in entry and entry not in self.places:
-            before, _, after = entry.rpartition("@")
+            before, _, after = map(str.strip, entry.rpartition("@"))
             place, time = (before, after) if before in self.places else (entry, None)
-        return self.places.find(place), None if pd.isna(time) else parse_time(time)
+        return self.places.find(place), None if pd.isna(time) is True else self.clock.read(time)
 
     def _extended(self, user: int, old: Visits, newer: list[Visit], at: datetime | None) -> Visits:
         places = np.r_[old.place, [place for place, _ in newer]]
@@ -103,6 +103,9 @@ class Visitors:
             offset = last_local - last
         dated = [self.clock.seconds(moment, offset) for _, moment in newer if moment]
         if old.time is None:
+            if dated:
+                order = np.argsort([time for time, _ in dated], kind="stable")
+                places[len(old) :] = places[len(old) + order]
             return Visits(users, places)
         if dated:
             times, local_times = np.array(dated).T

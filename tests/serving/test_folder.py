@@ -169,3 +169,10 @@ def test_refit_is_training_on_every_row_for_the_best_number_of_epochs(model, run
     expected = train.fit(config, whole, None).model.item_embedding.weight.detach()
     saved = np.load(result.output / "weights.npz")["state/item_embedding.weight"]
     np.testing.assert_allclose(saved, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("inside", ["best", "runs/EASE/seed-1"])
+def test_a_sweep_or_a_comparison_names_its_run_folder(folder_of, tmp_path, inside):
+    shutil.copytree(folder_of("EASE"), tmp_path / inside)
+    with pytest.raises(UserError, match=f"such as .*{Path(inside).name}"):
+        load(tmp_path)

@@ -134,6 +134,7 @@ def test_newer_visits_that_a_model_cannot_read_are_masked_and_it_says_so_once(lo
         ("Fish, Chips", ["p3"]),
         ('"Fish, Chips", Tea@Five,p9', ["p3", "p4", "p9"]),
         ("Tea@Five@2025-01-01T10:00", ["p4"]),
+        ("p8 @ 2025-01-01 10:00, p2 @ 2025-01-02", ["p2", "p8"]),
         ({"p8": datetime(2025, 1, 1)}, ["p8"]),
         (pd.Series(["p8", "p2"], index=[5, 3]), ["p2", "p8"]),
         (pd.DataFrame({"item_id": ["p8"], "timestamp": pd.to_datetime(["2025-01-01"])}), ["p8"]),
@@ -159,6 +160,9 @@ def test_places_are_found_by_id_and_then_by_name(loaded, island, given, ids):
         ({"visited": ["p2@tomorrow"]}, "Cannot read 'tomorrow' as a time"),
         ({"visited": pd.DataFrame({"place": ["p2"]})}, "needs item_id"),
         ({"category": "Bakry"}, "Did you mean Bakery"),
+        ({"visited": [("p2", ["p3", "p4"])]}, "as a time"),
+        ({"category": 5}, "No place has the category '5'"),
+        ({"near": [(1, 2), 3]}, "LAT,LON or a place"),
         ({"category": []}, "No place has the category"),
         ({"top": 0}, "top must be"),
         ({"radius_km": 2}, "needs a centre"),
@@ -178,6 +182,8 @@ def test_a_mistake_is_an_error_and_never_a_fallback(loaded, island, options, mes
 def test_a_misspelt_user_fails_a_batch_and_no_users_give_no_rows(carec):
     with pytest.raises(UserError, match="no user 'nobody'"):
         carec.recommend_many(["u1", "nobody"])
+    with pytest.raises(UserError, match="no user '7'"):
+        carec.recommend_many(np.int64(7))
     assert carec.recommend_many([]).shape == (0, 11)
 
 
@@ -186,12 +192,21 @@ def test_data_with_only_users_and_places_serves_and_names_what_it_lacks(loaded, 
     answer = recommender.recommend("u1", [("p1", "2025-01-01")])
     assert answer["distance_km"].isna().all()
     assert answer.attrs["notes"] == [
-        "The training data has no times, so the visits' times are not used."
+        "The training data has no times, so the visits' times only order them."
     ]
     assert set(recommender.similar("p1")["source"]) == {"visitors"}
     for options in ({"near": (1, 2)}, {"category": "Bar"}, {"map_file": tmp_path / "map.html"}):
         with pytest.raises(UserError, match="these places have no"):
             recommender.recommend("u1", **options)
+
+
+def test_times_order_the_visits_even_if_the_data_has_none(loaded, town):
+    untimed = Tables(town.checkins[["user_id", "item_id"]], town.places)
+    visits = [("p1", "2025-01-02"), ("p2", "2025-01-01")]
+    answer = loaded("EASE", untimed).recommend("u1", visits)
+    last = town.places.set_index("item_id").loc["p1", ["latitude", "longitude"]].tolist()
+    expected = [haversine_km(last, at) for at in answer[["latitude", "longitude"]].to_numpy()]
+    assert answer["distance_km"].tolist() == pytest.approx(expected)
 
 
 def test_similar_places_without_vectors_share_visitors_and_categories(loaded, town):

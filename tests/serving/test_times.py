@@ -1,5 +1,6 @@
 """What a model is told of time."""
 
+import time
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from recbole_poi import UserError
+from recbole_poi.data.tables import Tables
 from recbole_poi.host.traits import UndatedVisits
 from recbole_poi.serving import recommender as module
 from recbole_poi.serving.clock import parse_time
@@ -64,6 +66,27 @@ def test_dated_visits_are_local_and_sorted_into_the_history(loaded, town, told, 
     assert visits.time[-2:].tolist() == [seconds("2030-01-01 15:00"), seconds("2030-07-01 14:00")]
     assert visits.local_time[-1] == seconds("2030-07-01 09:00")
     assert not isinstance(visits, UndatedVisits)
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="It sets the process's time zone.")
+def test_now_is_on_the_users_clock_wherever_the_machine_is(loaded, town, told, monkeypatch):
+    recommender = loaded("GRU", **TOLD)
+    with monkeypatch.context() as machine:
+        machine.setenv("TZ", "JST-9")
+        time.tzset()
+        history = told(recommender, visited="p1@now", at="now")
+    time.tzset()
+    in_town = pytest.approx(time.time() - 6 * 3600, abs=60)
+    assert history.visits.local_time[-1] == in_town
+    assert local_query_time(history) == in_town
+
+
+def test_data_with_no_zone_takes_a_visits_clock_as_written(loaded, town, told, visits_of):
+    zoneless = Tables(town.checkins.assign(utc_offset=0), town.places)
+    hour_later = int(visits_of("u1")["timestamp"].max()) + 3600
+    written = f"{pd.Timestamp(hour_later, unit='s').isoformat()}+09:00"
+    visits = told(loaded("STELLAR", zoneless, **TOLD), "u1", [("p1", written)]).visits
+    assert (visits.time[-1], visits.local_time[-1]) == (hour_later, hour_later)
 
 
 def test_undated_visits_keep_their_order_and_are_marked(loaded, town, told, visits_of):
