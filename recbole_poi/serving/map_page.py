@@ -20,6 +20,7 @@ from recbole_poi.serving.places import Area, Places, label
 
 _ASSETS = Path(__file__).parent / "page"
 _MOST_BACKGROUND_PLACES = 5000
+_MARK = b'<meta name="generator" content="recbole-poi map">'
 _DIGITS = 5  # About a metre.
 
 
@@ -36,7 +37,7 @@ def write_map(
     """Write the page. It fetches nothing until its reader asks for the street map.
 
     Args:
-        file: Where to write. Only an `.html` file is replaced.
+        file: Where to write. It ends in `.html`. Only an earlier map is replaced.
         table: One person's recommendations.
         places: The catalogue, whose places are the map's background.
         title: The page's heading.
@@ -68,6 +69,8 @@ def write_map(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     try:
+        if path.is_file() and (old := path.read_bytes()) and _MARK not in old:
+            raise UserError(f"{path} exists and is not a map. Remove it, or choose another name.")
         path.write_bytes(page.encode("utf-8", "replace"))
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None

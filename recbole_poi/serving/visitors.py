@@ -91,7 +91,8 @@ class Visitors:
             place, time = entry
         elif isinstance(entry, str) and "@" in entry and entry not in self.places:
             before, _, after = map(str.strip, entry.rpartition("@"))
-            place, time = (before, after) if before in self.places else (entry, None)
+            if before in self.places or after[:1].isdigit():
+                place, time = before, after
         return self.places.find(place), None if pd.isna(time) is True else self.clock.read(time)
 
     def _extended(self, user: int, old: Visits, newer: list[Visit], at: datetime | None) -> Visits:

@@ -107,6 +107,15 @@ def test_the_map_holds_names_as_text_and_loads_nothing(command, tmp_path):
     assert {pick["label"] for pick in shapes["picks"]} >= set(NAMES)
 
 
+def test_the_map_replaces_an_earlier_map_and_no_other_page(command, tmp_path):
+    for user in ("u1", "u2"):
+        command(f"--user={user}", f"--map={tmp_path}/map.html")
+    assert Page(tmp_path / "map.html").texts["h1"] == ["Places for user u2"]
+    (tmp_path / "index.html").write_text("<p>Mine</p>")
+    assert "is not a map" in command("--user=u1", f"--map={tmp_path}/index.html", status=2).err
+    assert (tmp_path / "index.html").read_text() == "<p>Mine</p>"
+
+
 def test_the_map_gives_the_reasons(carec, tmp_path):
     answer = carec.recommend("u3", top=90, map_file=tmp_path / "map.html")
     reasons = answer["reasons"].sum()

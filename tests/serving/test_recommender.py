@@ -155,6 +155,7 @@ def test_places_are_found_by_id_and_then_by_name(loaded, island, given, ids):
         ({"visited": [""]}, "No place has"),
         ({"visited": ["Twin"]}, r"2 places are called 'Twin'.*\n  p0  Twin .*\n  p1  twin "),
         ({"visited": ["Fish, Chaps"]}, "Did you mean Fish, Chips"),
+        ({"visited": ["Fish, Chaps@2025-01-01T10:00"]}, "'Fish, Chaps'. Did you mean Fish, Chips"),
         ({"visited": ["Chips"]}, r"contain it:\n  p3 "),
         ({"visited": ["p2", ("p3", "2025-01-01")]}, "for all or none"),
         ({"visited": ["p2@tomorrow"]}, "Cannot read 'tomorrow' as a time"),
