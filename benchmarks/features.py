@@ -46,7 +46,7 @@ class Bench:
     def dataset(self, name):
         """Return the flags that name a data set, having made it if it is not there yet."""
         folder = self.scratch / name
-        if not folder.exists() and name == "real":
+        if not folder.exists() and name == self.real.name:
             shutil.copytree(self.real, folder)
         elif not folder.exists():
             *sizes, borrows = CITIES[name]
@@ -76,7 +76,8 @@ class Bench:
         flags = ["--dataset=converted", f"--data_path={self.scratch}"]
         self.process(f"{name} convert table", PROGRAM, "convert", "table", table, *flags)
 
-    def small(self, name="real"):
+    def small(self, name=None):
+        name = name or self.real.name
         self.process("--help", PROGRAM, "--help")
         for model in MODELS.split():
             self.command(name, f"--model={model}", ONE)
@@ -90,7 +91,7 @@ class Bench:
         self.small("city")
 
     def carec(self):
-        self.command("real", "--model=CARec")
+        self.command(self.real.name, "--model=CARec")
         self.command("yelp-size", "--model=CARec")
         self.command("yelp-size", "--model=CARec", "--order_weight=2", ONE, warm=True)
 

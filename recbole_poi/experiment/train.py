@@ -57,11 +57,7 @@ def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
         data = data.for_run(stages, with_text=reads_text(config))
         manifest = read_manifest(source)
         valid, test = (cases_of(config, data, part) for part in (VALID, TEST))
-    if not len(test):
-        raise UserError(
-            f"No test case is left under --task={config['task']}. A case needs a user with a "
-            "history, which takes three check-ins; under discover also a place new to that user."
-        )
+    require_test_cases(config, test)
     if config["show_progress"]:
         _announce(config, data, manifest)
 
@@ -112,6 +108,15 @@ def cases_of(config: PlaceConfig, data: SplitData, part: int) -> Cases:
     if max(config["topk"]) > max(n_places, _ALWAYS_ALLOWED_CUT_OFF):
         raise UserError(f"topk has {max(config['topk'])}, but there are only {n_places} places.")
     return make_cases(data, part, config.protocol)
+
+
+def require_test_cases(config: PlaceConfig, test: Cases) -> None:
+    """Raise UserError if there is nothing to test on."""
+    if not len(test):
+        raise UserError(
+            f"No test case is left under --task={config['task']}. A case needs a user with a "
+            "history, which takes three check-ins; under discover also a place new to that user."
+        )
 
 
 def fit(

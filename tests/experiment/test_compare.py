@@ -201,3 +201,35 @@ def test_every_preset_runs(compare, file):
 def test_mistakes_are_refused_before_any_work(flags, message):
     with pytest.raises(UserError, match=message):
         planned(**flags)
+
+
+def test_settings_tuned_on_another_split_are_refused(compare, tmp_path):
+    (tmp_path / "EASE.yaml").write_text("dataset: town\nreg_weight: 5")
+    (tmp_path / "UCF.yaml").write_text("dataset: town\neval_args: {split: {RS: [5, 1, 4]}}")
+    with pytest.raises(UserError, match="EASE were chosen on town with another eval_args"):
+        compare("UCF,EASE", tuned=tmp_path)
+    with pytest.raises(UserError, match="EASE were chosen on town with another eval_args"):
+        compare("EASE", tuned=tmp_path, eval_args="{order: RO}")
+
+
+def test_tuned_settings_that_would_go_unused_are_refused(compare, tmp_path):
+    with pytest.raises(UserError, match="for any of these models"):
+        compare("EASE", tuned=tmp_path)
+    (tmp_path / "EASE.yaml").write_text("reg_wieght: 5")
+    with pytest.raises(UserError, match="Did you mean reg_weight"):
+        compare("EASE", tuned=tmp_path)
+
+
+def test_continuing_loses_no_row_and_a_false_start_blocks_nothing(compare):
+    with pytest.raises(UserError, match="No test case"):
+        compare("Pop", eval_args="{split: {RS: [8, 2, 0]}}")
+    compare("Pop,EASE")
+    with pytest.raises(UserError, match="also holds EASE, Pop"):
+        compare("UCF")
+
+
+def test_metrics_with_no_value_per_case_and_a_list_of_files(compare, tmp_path):
+    (tmp_path / "a.yaml").write_text("reg_weight: 5")
+    models = {"Pop": {}, "EASE": {"config_files": [tmp_path / "a.yaml"]}}
+    comparison = compare(models, metrics="ItemCoverage", valid_metric="itemcoverage@10")
+    assert comparison.ranking() == ["EASE", "Pop"]

@@ -1,5 +1,6 @@
 """From what a user typed to the rows of a comparison, each with all its settings."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.experiment.plan import choose_model, label, plan_run
+from recbole_poi.experiment.plan import choose_model, gather_settings, label, plan_run
 from recbole_poi.experiment.workspace import COMMON_SETTINGS
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.declared import declared_settings
 from recbole_poi.settings import merged, read_yaml
 
+logger = logging.getLogger(__name__)
+
 _WRITTEN = re.compile(r"(?:(?P<name>[^=:]+)=)?(?P<model>[^=:]+)(?::(?P<file>.+))?")
+_SPLIT = ("eval_args", "benchmark_filename", "user_inter_num_interval", "item_inter_num_interval")
 _IDENTITY = ("model", "poi_embedding", "output")
 
 
@@ -59,7 +63,10 @@ def plan_entries(
     """
     if tuned and not Path(tuned).expanduser().is_dir():
         raise UserError(f"tuned must be a folder, and {tuned} is not one.")
-    asked = [_with_tuned(one, tuned) for one in _read_models(models)]
+    listed = list(_read_models(models))
+    asked = [_with_tuned(one, tuned) for one in listed]
+    if tuned and asked == listed and not all(one.from_file for one in listed):
+        raise UserError(f"{tuned} has no MODEL.yaml or MODEL/best.yaml for any of these models.")
     if not asked:
         raise UserError("compare needs models. Give --models=CARec,BPR or a --preset.")
     shared = merged(from_files, flags)
@@ -75,6 +82,7 @@ def plan_entries(
             raise UserError(f"None of these models has a setting {name!r}.{hint}")
     entries = [row for entry in entries for row in _variations(entry, vary or {})]
     _check_together(entries)
+    _check_same_split(asked, entries[0].config().settings)
     return entries
 
 
@@ -84,7 +92,8 @@ def _read_models(models: Any) -> Iterator[_Asked]:
             inline = dict(own) if isinstance(own, Mapping) else {"model": own or name}
             (one,) = _read_models([inline.pop("model", name)])
             file = inline.pop("config_files", None)
-            yield _Asked(str(name), one.model, read_yaml(file) if file else one.from_file, inline)
+            from_file = gather_settings({"config_files": file}) if file else one.from_file
+            yield _Asked(str(name), one.model, from_file, inline)
         return
     words = models.strip("[]").split(",") if isinstance(models, str) else models or ()
     for word in filter(None, (str(word).strip() for word in words)):
@@ -104,8 +113,15 @@ def _with_tuned(one: _Asked, tuned: str | None) -> _Asked:
     ]
     found = next(filter(Path.is_file, files), None)
     if found is None:
+        logger.warning("%s has no settings for %s, which keeps its defaults.", tuned, one.model)
         return one
     settings = read_yaml(found)
+    plan_run(
+        {
+            "model": one.model if names[0] in (found.stem, found.parent.name) else names[1],
+            **settings,
+        }
+    )  # No typos.
     # Tuned with an embedding, a recommender still lends its own settings to a row without it.
     embedding = choose_model({"model": one.model})[2].get("poi_embedding")
     known = _known(one.model, {**settings, "poi_embedding": embedding})
@@ -171,4 +187,18 @@ def _check_together(entries: Sequence[Entry]) -> None:
                 raise UserError(
                     f"{name} is {first[name]} for {names[0]} but {settings[name]} for "
                     f"{entry.name}. The models must share it: give --{name} for all of them."
+                )
+
+
+def _check_same_split(asked: Sequence[_Asked], settings: Mapping[str, Any]) -> None:
+    """Settings tuned on another split of this data were chosen on rows that are now test rows."""
+    for one in asked:
+        if one.from_file.get("dataset") != settings["dataset"]:
+            continue
+        then = plan_run({name: one.from_file[name] for name in _SPLIT if name in one.from_file})
+        for name in _SPLIT:
+            if then.settings[name] != settings[name]:
+                raise UserError(
+                    f"The settings of {one.model} were chosen on {settings['dataset']} with "
+                    f"another {name}, so on rows that may now be test rows. Tune it on this split."
                 )

@@ -22,7 +22,7 @@ from recbole_poi.experiment.comparison.tables import write_tables
 from recbole_poi.experiment.plan import gather_settings, reads_text
 from recbole_poi.experiment.result import Result
 from recbole_poi.experiment.run_folder import RESULT, SETTINGS, choose_folder, read_result
-from recbole_poi.experiment.train import cases_of, train
+from recbole_poi.experiment.train import cases_of, require_test_cases, train
 from recbole_poi.experiment.workspace import (
     COMMON_SETTINGS,
     fingerprint,
@@ -40,6 +40,7 @@ from recbole_poi.settings import merged, read_yaml
 logger = logging.getLogger(__name__)
 
 _RECORD = "comparison.json"
+_FINISHED = f"runs/*/seed-*/{RESULT}"
 
 
 def compare(
@@ -71,9 +72,11 @@ def compare(
     folder = _folder(options, common)
     data = load_data(common.settings, with_text=with_text)
     cases = cases_of(common, data, TEST)
+    require_test_cases(common, cases)
 
     with occupied(folder):
         _check_record(folder, common, data, with_text=with_text)
+        _check_rows(folder, entries)
         planned = [
             (e, e.config(seed=s, output=_home(folder, e, s))) for e in entries for s in seeds
         ]
@@ -119,11 +122,20 @@ def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:
     return choose_folder(given, f"compare-{dataset_folder(config.settings).name}")
 
 
+def _check_rows(folder: Path, entries: Sequence[Entry]) -> None:
+    listed = {_home(folder, entry, 0).parent for entry in entries}
+    if others := {file.parents[1] for file in folder.glob(_FINISHED)} - listed:
+        raise UserError(
+            f"{folder} also holds {', '.join(sorted(row.name for row in others))}, which its "
+            "tables would lose. List them in --models too, or give another --output."
+        )
+
+
 def _check_record(folder: Path, config: PlaceConfig, data: SplitData, *, with_text: bool) -> None:
     now = {name: config.settings[name] for name in COMMON_SETTINGS}
     now["the data's hash"] = fingerprint(data.for_run(Stages(), with_text=False))
     now |= {"the text's hash": fingerprint(data)} if with_text else {}
-    before = read_record(folder / _RECORD) if (folder / _RECORD).exists() else {}
+    before = read_record(folder / _RECORD) if any(folder.glob(_FINISHED)) else {}
     require_same(folder, now | before, before | now)
     write_text(folder / _RECORD, json.dumps(before | now, indent=2))
 

@@ -79,6 +79,8 @@ def estimate(
         counts: How many cases each user has; at least one.
         against: One of the names.
     """
+    if not totals.size:  # No metric has a value for each case.
+        return {name: [] for name in names}
     means = totals.sum(axis=0) / counts.sum()
     drawn = resampled_means(totals.reshape(len(counts), -1), counts).reshape(-1, *means.shape)
     estimates: dict[str, list[Estimate]] = {name: [] for name in names}

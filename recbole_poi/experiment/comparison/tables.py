@@ -16,8 +16,9 @@ _STATISTICS = (
 def legend(comparison: Comparison) -> str:
     """Return the sentence that explains a table's marks."""
     assert comparison.measures
-    rows = comparison.measures.estimates
-    bases = {own.against for row in rows.values() for own in row.values()} - {None}
+    measures = comparison.measures
+    rows = [*measures.estimates.values(), *(part.recall for part in measures.slices)]
+    bases = {own.against for row in rows for own in row.values()} - {None}
     base = f"{bases.pop()}" if len(bases) == 1 else "the best"
     return (
         f"† marks no significant difference from {base} "

@@ -41,7 +41,7 @@ from recbole_poi.settings import read_yaml
 logger = logging.getLogger(__name__)
 
 _DEFAULT_TRIALS = 20
-_KEPT_OPTIONS = ("trials", "time_budget_s", "grace_epochs", "cpus_per_trial")
+_KEPT_OPTIONS = ("trials", "time_budget_s", "grace_epochs", "cpus_per_trial", "gpus_per_trial")
 
 
 @dataclass(frozen=True)
