@@ -11,7 +11,6 @@ from joblib import Parallel, delayed
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
-from threadpoolctl import threadpool_limits
 
 from recbole_poi.data.cache import Arrays
 from recbole_poi.data.visits import Histories
@@ -20,6 +19,7 @@ from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
 from recbole_poi.host.traits import PlaceModel
 from recbole_poi.models.locus.examples import cut_questions, make_examples
+from recbole_poi.models.locus.likeness import one_blas_thread
 from recbole_poi.models.locus.network import Network
 from recbole_poi.models.locus.profiles import PROFILED, fit_profiles
 from recbole_poi.models.locus.reasons import Teller, effects
@@ -76,7 +76,7 @@ class Locus(PlaceModel, GeneralRecommender):
         rng, reveal = np.random.default_rng(config["seed"]), config["query_time"] == "target"
         most = config["training_cases"]
         questions = cut_questions(data, config["task"], rng, most=most, reveal_time=reveal)
-        with data.stages.timed("signals"), threadpool_limits(1, "blas"):
+        with data.stages.timed("signals"), one_blas_thread():
             self.examples = make_examples(questions, self.signals, profiles)
         sample = rng.permutation(len(self.examples["values"]))[:_SAMPLE_FOR_SCALE]
         for network in (self.learner, self.network):
@@ -106,13 +106,10 @@ class Locus(PlaceModel, GeneralRecommender):
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
         histories = interaction.histories
-        jobs = [
-            delayed(self._score)(histories.take(b)) for b in self.signals.blocks(len(histories))
-        ]
-        if len(jobs) == 1:
-            return self._score(histories)
-        with threadpool_limits(1, "blas"):
-            return torch.cat(Parallel(torch.get_num_threads(), "threading")(jobs))
+        blocks = self.signals.blocks(len(histories))
+        workers = Parallel(min(torch.get_num_threads(), len(blocks)), "threading")
+        with one_blas_thread():
+            return torch.cat(workers(delayed(self._score)(histories.take(b)) for b in blocks))
 
     def predict(self, interaction: Query) -> torch.Tensor:
         """Score one place for each case."""
@@ -123,7 +120,8 @@ class Locus(PlaceModel, GeneralRecommender):
         """Name the signals that raised each place's score. A place off the shortlist has none."""
         told = super().explain(histories, places)
         for block in self.signals.blocks(len(histories)):
-            lists, _ = self.signals.shortlist(histories.take(block), self.profiles)
+            with one_blas_thread():
+                lists, _ = self.signals.shortlist(histories.take(block), self.profiles)
             matches = lists.places[:, :, None] == np.where(places > 0, places, -1)[block, None]
             falls = effects(self.rerank, lists, self.signals.names, matches.any(axis=2))
             for case, slot, shown in np.argwhere(matches):
