@@ -123,4 +123,5 @@ def test_flashback_weights():
 def test_it_learns_the_planted_town(run, model):
     task = "next" if model == "Flashback" else "discover"
     popular = run("Pop", task=task).test["ndcg@10"]
-    assert run(model, epochs=15, train_batch_size=128).test["ndcg@10"] > 1.3 * popular
+    batches = {} if model in ("UCF", "USG") else {"train_batch_size": 128}
+    assert run(model, epochs=15, **batches).test["ndcg@10"] > 1.3 * popular
