@@ -8,6 +8,11 @@ class UserError(ValueError):
     """A mistake in the user's input. The message names the cause and the remedy."""
 
 
+def cause_of(error: Exception) -> str:
+    """Return what to record of a failed run: a user's mistake as it is, others with their type."""
+    return str(error) if isinstance(error, UserError) else repr(error)
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return a sentence naming the nearest known name, with a leading space, or nothing."""
     by_lower_case = {option.lower(): option for option in known}

@@ -29,6 +29,11 @@ def progress_bar(*, show: bool) -> Progress:
     )
 
 
+def printable(text: str) -> str:
+    """Return users' text for a message, with a space for each character that cannot be shown."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table to standard output. No cell is cut short or read as a terminal command."""
     console = Console(markup=False, emoji=False, highlight=False)

@@ -4,7 +4,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from recbole_poi.cli.flags import parse_flags
-from recbole_poi.cli.options import print_help
+from recbole_poi.cli.options import declared_in, print_help
+from recbole_poi.cli.train import describe_data
 from recbole_poi.terminal import print_table
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def main(arguments: list[str]) -> int:
     """Run the command. The exit status is 1 if any model failed."""
     flags = parse_flags(arguments)
     if flags.pop("help", None):
-        print_help("compare", _USAGE)
+        print_help(_USAGE, declared_in("compare.yaml"))
         return 0
     from recbole_poi.experiment.comparison.runner import compare
 
@@ -53,8 +54,6 @@ def _print_results(comparison: "Comparison") -> None:
         others = [f"{estimates[other].mean:.4f}" for other in beside]
         value = f"{own.mean:.4f}" + "†" * is_close(own)
         rows.append([name, value, interval, p_value, *others, f"{seconds:.1f}"])
-    data = first.dataset + " (synthetic: no evidence of accuracy)" * first.synthetic
-    timing = f", query_time {first.protocol['query_time']}" * (first.task == "next")
-    print(f"{data}, task {first.task}{timing}: {first.cases['test']:,} test cases")
+    print(f"{describe_data(first)}: {first.cases['test']:,} test cases")
     print_table(["model", metric, "95% interval", "p", *beside, "training s"], rows)
     print(legend(comparison))

@@ -74,7 +74,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _print_summary(summary: "Summary") -> None:
-    from recbole_poi.terminal import print_table
+    from recbole_poi.terminal import print_table, printable
 
     distances = {
         "mean km between a user's places": summary.user_km,
@@ -98,7 +98,7 @@ def _print_summary(summary: "Summary") -> None:
     steps = [(step.reason, f"{step.dropped:,}", f"{step.kept:,}") for step in summary.steps]
     print_table(["step", "rows dropped", "rows left"], steps)
     for note in summary.notes:
-        print("".join(letter if letter.isprintable() else " " for letter in note))
+        print(printable(note))
     command = ["recbole-poi", "train", "--model=CARec", f"--dataset={summary.folder.name}"]
     if summary.folder.parent != OPTIONS["data_path"].default:
         command.append(f"--data_path={summary.folder.parent}")

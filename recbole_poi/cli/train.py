@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from recbole_poi.cli.flags import parse_flags
-from recbole_poi.folders import PROPERTIES
-from recbole_poi.settings import read_declarations
+from recbole_poi.cli.options import declared_in, print_help
+from recbole_poi.settings import Setting
 from recbole_poi.terminal import print_table
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> int:
     """Run the command."""
     flags = parse_flags(arguments)
     if flags.pop("help", None):
-        _print_help(flags)
+        print_help(_USAGE, _settings(flags))
         return 0
     from recbole_poi.experiment.train import run
 
@@ -30,9 +30,7 @@ def main(arguments: list[str]) -> int:
 
 def print_result(result: "Result") -> None:
     """Print a run's metrics, its notes and its folder."""
-    data = result.dataset + " (synthetic: no evidence of accuracy)" * result.synthetic
-    timing = f", query_time {result.protocol['query_time']}" * (result.task == "next")
-    print(f"{result.model} on {data}, task {result.task}{timing}")
+    print(f"{result.model} on {describe_data(result)}")
     parts = {"valid": result.valid, "test": result.test}
     rows = [
         [metric, *(f"{scores[metric]:.4f}" if scores else "" for scores in parts.values())]
@@ -47,15 +45,18 @@ def print_result(result: "Result") -> None:
     print(f"Took {result.seconds['total']:.1f} s. Run folder: {result.output}")
 
 
-def _print_help(flags: dict[str, str]) -> None:
-    settings = read_declarations(PROPERTIES / "overall.yaml")
-    settings |= read_declarations(PROPERTIES / "optimizer.yaml")
-    if flags:
-        from recbole_poi.experiment.plan import choose_model, gather_settings
-        from recbole_poi.host.declared import declared_settings
+def describe_data(result: "Result") -> str:
+    """Return the data set and the task that a run's figures are for."""
+    data = result.dataset + " (synthetic: no evidence of accuracy)" * result.synthetic
+    timing = f", query_time {result.protocol['query_time']}" * (result.task == "next")
+    return f"{data}, task {result.task}{timing}"
 
-        _, model_class, given = choose_model(gather_settings(flags))
-        settings = declared_settings(model_class, given)
-    print(_USAGE)
-    rows = [[f"--{s.name}", s.default, s.range or "", s.meaning] for s in settings.values()]
-    print_table(["setting", "default", "range", "meaning"], rows)
+
+def _settings(flags: dict[str, str]) -> dict[str, Setting]:
+    if not flags:
+        return declared_in("overall.yaml", "optimizer.yaml")
+    from recbole_poi.experiment.plan import choose_model, gather_settings
+    from recbole_poi.host.declared import declared_settings
+
+    _, model_class, given = choose_model(gather_settings(flags))
+    return declared_settings(model_class, given)

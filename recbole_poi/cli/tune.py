@@ -1,7 +1,7 @@
 """`recbole-poi tune`: search one model's settings."""
 
 from recbole_poi.cli.flags import parse_flags
-from recbole_poi.cli.options import print_help
+from recbole_poi.cli.options import declared_in, print_help
 from recbole_poi.cli.train import print_result
 from recbole_poi.terminal import print_table
 
@@ -21,7 +21,7 @@ def main(arguments: list[str]) -> int:
     """Run the command."""
     flags = parse_flags(arguments)
     if flags.pop("help", None):
-        print_help("tune", _USAGE)
+        print_help(_USAGE, declared_in("tune.yaml"))
         return 0
     from recbole_poi.experiment.tuning.sweep import describe, tune
 

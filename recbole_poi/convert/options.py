@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-import yaml
-
 from recbole_poi.errors import UserError, did_you_mean
 from recbole_poi.folders import preset_file
+from recbole_poi.settings import read_yaml
 
 KINDS = {
     "table": "your own CSV, TSV, JSON Lines or Parquet file",
@@ -164,10 +163,10 @@ def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     values: dict[str, Any] = {}
     files = given.pop("config_files", ())
     for path in [files] if isinstance(files, str | PathLike) else files:
-        values |= _read_yaml(Path(path))
+        values |= read_yaml(path)
     values |= given
     if "preset" in values:
-        preset = _read_yaml(preset_file("convert", str(values["preset"])))
+        preset = read_yaml(preset_file("convert", str(values["preset"])))
         # The papers' own releases come filtered and split already.
         values = values if kind in ("carec", "instagram") else preset | values
     options = Options(**{name: _parse(kind, name, value) for name, value in values.items()})
@@ -189,15 +188,3 @@ def _parse(kind: str, name: str, value: Any) -> Any:
     except (TypeError, ValueError) as error:
         shown = ",".join(_texts(value))
         raise UserError(f"--{name}={shown} is not valid: {error}.".replace("?.", "?")) from None
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        # BaseLoader leaves every value as text, for the option's own type to read.
-        content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
-    except (OSError, yaml.YAMLError) as error:
-        cause = " ".join(str(error).split())
-        raise UserError(f"Cannot read the options in {path}: {cause}") from None
-    if not isinstance(content, dict):
-        raise UserError(f"{path} must hold lines of the form `option: value`.")
-    return content

@@ -9,7 +9,7 @@ import pandas as pd
 
 from recbole_poi.convert.cells import CITY, label
 from recbole_poi.convert.options import Options
-from recbole_poi.convert.summary import Step, local_days
+from recbole_poi.convert.summary import Step, local_days, place_rows
 from recbole_poi.data import columns as col
 from recbole_poi.data.activity import active_rows
 from recbole_poi.data.split import SplitRule, assign_parts
@@ -32,9 +32,7 @@ def select(tables: Tables, options: Options) -> Selection:
     """Apply the filters, then the split. Only a filter on places shrinks the catalogue."""
     checkins, places = tables.checkins, tables.places
     users, visited = (checkins[name].cat.codes.to_numpy() for name in (col.USER, col.PLACE))
-    place_of_row = pd.Index(places[col.PLACE]).get_indexer(checkins[col.PLACE].cat.categories)[
-        visited
-    ]
+    place_of_row = place_rows(tables)
     rows, listed = np.ones(len(checkins), dtype=bool), np.ones(len(places), dtype=bool)
     steps = []
 

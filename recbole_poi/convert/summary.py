@@ -73,12 +73,17 @@ def local_days(checkins: pd.DataFrame) -> np.ndarray:
     return (checkins[col.TIME].to_numpy() + 60 * offsets) // DAY_SECONDS
 
 
+def place_rows(tables: Tables) -> np.ndarray:
+    """Return each check-in's row in the table of places."""
+    visited = tables.checkins[col.PLACE].cat
+    return pd.Index(tables.places[col.PLACE]).get_indexer(visited.categories)[visited.codes]
+
+
 def summarise(folder: Path, tables: Tables, steps: list[Step], notes: list[str]) -> Summary:
     """Describe tables whose ids are categories."""
     checkins, places = tables.checkins, tables.places
     users = checkins[col.USER].cat.codes.to_numpy(np.int64)
-    visited = checkins[col.PLACE].cat
-    place_of_row = pd.Index(places[col.PLACE]).get_indexer(visited.categories)[visited.codes]
+    place_of_row = place_rows(tables)
     coordinates = places.reindex(columns=[col.LATITUDE, col.LONGITUDE]).to_numpy(np.float64)
     pairs = _distinct(users * len(places) + place_of_row)
 

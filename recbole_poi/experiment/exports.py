@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# A spreadsheet runs a cell that starts so, unless all of it is a number.
+FORMULA = r"^(?:\s*[=+@-]|[\t\r])"
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -21,7 +22,7 @@ def csv_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     stream = io.StringIO()
     for row in (header, *rows):
         csv.writer(stream).writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+            f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
             for cell in row
         )
     return stream.getvalue()

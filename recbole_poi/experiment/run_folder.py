@@ -89,6 +89,12 @@ def read_result(folder: Path) -> Result:
         return Result(**fields, output=folder)
 
 
+def read_settings(folder: Path) -> dict[str, Any]:
+    """Read the settings that a run was trained with."""
+    with _reading(folder):
+        return dict(yaml.safe_load((folder / SETTINGS).read_bytes()))
+
+
 def read_ranks(folder: Path) -> Ranks:
     """Read the ranks of a run's test targets."""
     with _reading(folder), (folder / RANKS).open("rb") as stream:
@@ -158,6 +164,6 @@ def _reading(folder: Path) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (*damage, zipfile.BadZipFile) as error:
+    except (*damage, zipfile.BadZipFile, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())[:200]
         raise UserError(f"{folder} is damaged ({cause}). Copy it again, or retrain.") from error

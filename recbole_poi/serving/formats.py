@@ -7,10 +7,9 @@ from typing import TextIO
 import pandas as pd
 
 from recbole_poi.data import columns as col
+from recbole_poi.experiment.exports import FORMULA
 
 _LIST_SEPARATOR = "|"
-# A spreadsheet runs a cell that starts so, unless all of it is a number.
-_FORMULA = r"^(?:\s*[=+@-]|[\t\r])"
 _NEGATIVE_NUMBER = r"-\d+(?:\.\d+)?"
 _ROWS_AT_ONCE = 50_000
 
@@ -35,7 +34,7 @@ def write_csv(table: pd.DataFrame, stream: TextIO) -> None:
         cells[name] = table[name].map(_LIST_SEPARATOR.join).astype("str")
     for name in cells.select_dtypes(exclude="number"):
         text = cells[name]
-        risky = text.str.contains(_FORMULA) & ~text.str.fullmatch(_NEGATIVE_NUMBER)
+        risky = text.str.contains(FORMULA) & ~text.str.fullmatch(_NEGATIVE_NUMBER)
         cells[name] = text.mask(risky, "'" + text)
     # With both in the line end, the writer quotes a cell that holds either character.
     cells.to_csv(stream, index=False, lineterminator="\r\n")

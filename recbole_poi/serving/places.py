@@ -16,6 +16,7 @@ from recbole_poi.data.catalogue import Catalogue
 from recbole_poi.data.geo import distance_km
 from recbole_poi.errors import UserError, did_you_mean
 from recbole_poi.settings import Setting
+from recbole_poi.terminal import printable
 
 _RADIUS = Setting("radius_km", None, "float", "(0, inf)", "It is a distance in kilometres.")
 _MOST_MATCHES_LISTED = 15
@@ -65,7 +66,7 @@ class Places:
         cause = f"No place has the id or the name {text!r}."
         if _key(text) and (matches := self._containing(_key(text))):
             raise UserError(f"{cause} These names contain it:{self._listing(matches)}")
-        hint = _printable(did_you_mean(text, filter(None, self.catalogue.names)))
+        hint = printable(did_you_mean(text, filter(None, self.catalogue.names)))
         raise UserError(cause + (hint or " Only places of the training data set are known."))
 
     def label(self, index: int) -> str:
@@ -122,7 +123,7 @@ class Places:
             position = "" if np.isnan(latitude) else f"at {latitude:.5f},{longitude:.5f}"
             kinds = ", ".join(self.catalogue.categories[place][-2:])
             parts = self.catalogue.ids[place], self.catalogue.names[place], kinds, position
-            lines.append(_printable("  ".join(filter(None, parts))))
+            lines.append(printable("  ".join(filter(None, parts))))
         if len(places) > len(lines):
             lines.append(f"and {len(places) - len(lines):,} more")
         return "".join(f"\n  {line}" for line in lines)
@@ -160,7 +161,7 @@ class Places:
                     known, key=lambda k: (-len(self._by_category.get(_key(k), ())), k)
                 )
                 hint = did_you_mean(name, known) or f" The commonest: {', '.join(commonest[:8])}."
-                raise UserError(f"No place has the category {name!r}.{_printable(hint)}")
+                raise UserError(f"No place has the category {name!r}.{printable(hint)}")
             places += self._by_category[_key(name)]
         return places
 
@@ -187,7 +188,3 @@ def _grouped(names: Iterable[list[str]]) -> Mapping[str, list[int]]:
         for key in filter(None, map(_key, own)):
             places[key].append(place)
     return dict(places)
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)

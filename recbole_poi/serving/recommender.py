@@ -1,59 +1,32 @@
 """A run folder behind one object that takes and returns the data's own ids."""
 
 import gc
-import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import torch
 
-from recbole_poi.data import columns as col
 from recbole_poi.data.cases import whole_histories
-from recbole_poi.data.geo import distance_km
-from recbole_poi.data.ranking import top_places
-from recbole_poi.data.visits import Histories
 from recbole_poi.errors import UserError
 from recbole_poi.experiment.run_folder import RESULT, SavedRun, read_run
-from recbole_poi.host.scoring import case_batches, score_places
 from recbole_poi.serving.abilities import Abilities
-from recbole_poi.serving.likeness import Likeness
 from recbole_poi.serving.map_page import write_map
-from recbole_poi.serving.places import Area, Places, list_column, text_column
-from recbole_poi.serving.visitors import Visit, Visitors
+from recbole_poi.serving.places import Places
+from recbole_poi.serving.ranker import Ranker, Wish
+from recbole_poi.serving.visitors import Visitors
 from recbole_poi.settings import Setting
 
-logger = logging.getLogger(__name__)
-
-POPULAR = "popular"
 _TOP = Setting("top", 10, "int", "[1, inf)", "It is how many places to return.")
 _NEW_ONLY, _REASONS = (Setting(name, False, "bool") for name in ("new_only", "reasons"))
-# Larger batches get fresh pages from the system each time, which costs as much as filling them.
-_MOST_SCORES_AT_ONCE = 1_500_000
 _FOR_NEW_USERS = {"discover": "Locus, CARec or EASE", "next": "Locus or GRU"}
 
 Near = str | Sequence[float] | None
 Categories = str | Iterable[str] | None
 File = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class _Wish:
-    """A call's options, checked. `allowed` marks the places that pass the filters."""
-
-    top: int
-    area: Area | None
-    allowed: np.ndarray
-    at: datetime | None
-    new_only: bool
 
 
 def load(folder: File) -> "Recommender":
@@ -94,17 +67,12 @@ class Recommender:
     """
 
     def __init__(self, run: SavedRun) -> None:
-        self.result, self._run = run.result, run
-        config = run.dataset.config
-        config["eval_batch_size"] = min(config["eval_batch_size"], _MOST_SCORES_AT_ONCE)
+        self.result = run.result
         self._places = Places(run.data.training.places)
         timezone = run.result.manifest.get("options", {}).get("timezone")
         self._visitors = Visitors(run.data, self._places, timezone)
-        self._abilities, self._likeness = Abilities(run), Likeness(run)
-        self._reads_history = run.dataset.traits.reads_history
-        self._checkins = np.bincount(run.data.visits.place, minlength=run.dataset.item_num)
-        self._trained = np.diff(run.data.training.counts.indptr) > 0
-        self._logged: set[str] = set()
+        self._abilities = Abilities(run)
+        self._ranker = Ranker(run, self._places, self._visitors, self._abilities)
 
     @property
     def users(self) -> list[str]:
@@ -159,8 +127,10 @@ class Recommender:
                 "places."
             )
         histories = self._visitors.history(index, newer, wish.at)
-        notes = self._notes_on_visits(newer)
-        table = self._answer(histories, wish, notes, extended=bool(newer), reasons=True)
+        notes = self._ranker.notes_on_visits(newer)
+        table = self._ranker.for_histories(
+            histories, wish, notes, extended=bool(newer), reasons=True
+        )
         if map_file is not None:
             whom = f"user {user}" if index else "a new user"
             title = f"Places for {whom}" if index or newer else "Popular places"
@@ -193,7 +163,7 @@ class Recommender:
             indices = np.array([self._visitors.find(user) for user in listed], dtype=np.int64)
         histories = whole_histories(self._visitors.visits, indices)
         with _collector_paused():
-            return self._answer(
+            return self._ranker.for_histories(
                 histories, wish, [], reasons=_REASONS.parse(reasons), name_users=True
             )
 
@@ -209,14 +179,7 @@ class Recommender:
     ) -> pd.DataFrame:
         """List the places most like one, given by id or name. The rest is as in `recommend`."""
         wish, index = self._wish(top, near, radius_km, category), self._places.find(place)
-        scores, source = self._likeness.scores(index)
-        scores[~wish.allowed] = -np.inf
-        best = np.trim_zeros(top_places(scores[None], wish.top)[0])
-        origin = wish.area.centre if wish.area else self._places.coordinates[index]
-        columns = self._columns(np.arange(len(best)), best, origin, scores[best])
-        columns["reasons"] = list_column([[] for _ in best])
-        columns["source"] = text_column(pa.array([source]), np.zeros_like(best))
-        table = self._table(columns, wish, [])
+        table = self._ranker.similar_to(index, wish)
         if map_file is not None:
             title = f"Places like {self._places.label(index)}"
             write_map(
@@ -238,7 +201,7 @@ class Recommender:
         category: Categories,
         at: Any = None,
         new_only: Any = False,
-    ) -> _Wish:
+    ) -> Wish:
         if at is not None and self.result.protocol["query_time"] != "target":
             raise UserError(
                 f"This {self.result.model} was trained with query_time=last: it was never told "
@@ -246,134 +209,10 @@ class Recommender:
                 "STELLAR with --task=next --query_time=target."
             )
         area = self._places.area(near, radius_km)
-        return _Wish(
-            top=min(_TOP.parse(top), len(self._checkins)),
+        return Wish(
+            top=min(_TOP.parse(top), len(self._places.catalogue)),
             area=area,
             allowed=self._places.allowed(area, category),
             at=None if at is None else self._visitors.clock.read(at),
             new_only=_NEW_ONLY.parse(new_only) or self.result.task == "discover",
         )
-
-    def _notes_on_visits(self, newer: list[Visit]) -> list[str]:
-        model, dated = self.result.model, self._visitors.visits.time is not None
-        if not newer:
-            return []
-        if not (self._reads_history or self.serves_new_users):
-            return [f"{model} scores from the user's id, so newer visits change no score."]
-        if newer[0][1] and not dated:
-            return ["The training data has no times, so the visits' times only order them."]
-        if not newer[0][1] and dated and self._reads_history:
-            return ["The visits have no times, so they are taken in order, at the usual pace."]
-        return []
-
-    def _answer(
-        self,
-        histories: Histories,
-        wish: _Wish,
-        notes: list[str],
-        *,
-        reasons: bool,
-        extended: bool = False,
-        name_users: bool = False,
-    ) -> pd.DataFrame:
-        """Rank for each history. `extended` says that they hold visits from the caller."""
-        users, popular = histories.user, histories.start == histories.stop
-        untrained = ~self._trained[users]
-        if not self._reads_history and (extended or untrained.any()):
-            # What such a model learned of a user is missing, or older than the history.
-            if self.serves_new_users:
-                histories = replace(histories, user=np.where(untrained | extended, 0, users))
-            else:
-                popular = popular | untrained
-        if popular.any():
-            notes = [*notes, "Where the model knows nothing of a user, popular places are given."]
-        if self.result.protocol["query_time"] == "target" and not popular.all():
-            histories = self._visitors.asked_at(histories, wish.at)
-            notes = notes + self._notes_on_time(wish.at)
-
-        best = np.zeros((len(histories), wish.top), dtype=np.int64)
-        scores, why = np.zeros(best.shape), []
-        for batch in case_batches(self._run.dataset, len(histories)):
-            some = histories.take(batch)
-            every = self._scores(some, popular[batch], wish)
-            best[batch] = top_places(every, wish.top)
-            scores[batch] = np.take_along_axis(every, best[batch], axis=1)
-            why += self._reasons(some, popular[batch], best[batch]) if reasons else []
-
-        case, position = best.nonzero()
-        origin = wish.area.centre if wish.area else self._last_positions(histories, extended)[case]
-        columns = {col.USER: text_column(self._user_ids, users[case])} if name_users else {}
-        columns |= self._columns(position, best[case, position], origin, scores[case, position])
-        columns["reasons"] = list_column(why if reasons else [[] for _ in range(len(case))])
-        sources = pa.array([self.result.model, POPULAR])
-        columns["source"] = text_column(sources, popular[case].astype(np.int8))
-        return self._table(columns, wish, notes)
-
-    def _notes_on_time(self, at: datetime | None) -> list[str]:
-        if at and not self._abilities.reads_query_time:
-            return [f"{self.result.model} does not read the time of the visit: at changes nothing."]
-        if not at and self._abilities.reads_query_time:
-            return ["With no at, the visit is taken to follow the last one after the usual gap."]
-        return []
-
-    def _scores(self, histories: Histories, popular: np.ndarray, wish: _Wish) -> np.ndarray:
-        if popular.all():
-            scores = np.empty((len(histories), len(self._checkins)))
-        else:
-            scores = score_places(self._run.model, self._run.dataset, histories)
-        scores[popular, 0], scores[popular, 1:] = -np.inf, self._checkins[1:]
-        if wish.new_only:
-            case, rows = histories.rows()
-            scores[case, histories.visits.place[rows]] = -np.inf
-        if not wish.allowed.all():
-            scores += np.where(wish.allowed, 0, -np.inf).astype(scores.dtype)
-        return scores
-
-    @torch.no_grad()
-    def _reasons(
-        self, histories: Histories, popular: np.ndarray, best: np.ndarray
-    ) -> list[list[str]]:
-        """Return the reasons for each real place of `best`, row by row."""
-        explain = getattr(self._run.model, "explain", None)
-        given = explain(histories, best) if explain and best.any() and not popular.all() else None
-        reasons = []
-        for case, position in np.argwhere(best).tolist():
-            if popular[case]:
-                count = self._checkins[best[case, position]]
-                reasons.append(
-                    [f"Popular, not personal: {count:,} check-in{'s' * int(count != 1)}."]
-                )
-            else:
-                reasons.append(list(given[case][position]) if given else [])
-        return reasons
-
-    def _last_positions(self, histories: Histories, extended: bool) -> np.ndarray:
-        """Return where each history ends; NaN if it is empty, or if its order means nothing."""
-        ordered = extended or histories.visits.time is not None
-        known = ordered & (histories.stop > histories.start)
-        return self._places.coordinates[histories.visits.place[histories.stop - 1] * known]
-
-    def _columns(
-        self, positions: np.ndarray, places: np.ndarray, origin: np.ndarray, scores: np.ndarray
-    ) -> dict[str, Any]:
-        return {
-            "rank": positions + 1,
-            **self._places.describe(places),
-            "distance_km": distance_km(origin, self._places.coordinates[places]),
-            "score": scores.astype(np.float64),
-        }
-
-    def _table(self, columns: dict[str, Any], wish: _Wish, notes: list[str]) -> pd.DataFrame:
-        if wish.area and wish.area.radius_km is None:
-            notes = [*notes, "near without radius_km measures distances, and leaves no place out."]
-        for note in notes:
-            if note not in self._logged:
-                self._logged.add(note)
-                logger.warning("%s", note)
-        table = pd.DataFrame(columns, copy=False)
-        table.attrs["notes"] = notes
-        return table
-
-    @cached_property
-    def _user_ids(self) -> pa.Array:
-        return pa.array(self._visitors.ids)

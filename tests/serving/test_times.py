@@ -10,7 +10,7 @@ import pytest
 from recbole_poi import UserError
 from recbole_poi.data.tables import Tables
 from recbole_poi.host.traits import UndatedVisits
-from recbole_poi.serving import recommender as module
+from recbole_poi.serving import ranker as module
 from recbole_poi.serving.clock import parse_time
 
 TOLD = {"task": "next", "query_time": "target"}

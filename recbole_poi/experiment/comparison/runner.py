@@ -8,12 +8,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from recbole_poi.data.cache import Stages
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.errors import UserError, cause_of, did_you_mean
 from recbole_poi.experiment.comparison.entries import Entry, plan_entries
 from recbole_poi.experiment.comparison.measures import measure
 from recbole_poi.experiment.comparison.outcome import Comparison, Failure
@@ -21,7 +19,7 @@ from recbole_poi.experiment.comparison.report import write_report
 from recbole_poi.experiment.comparison.tables import write_tables
 from recbole_poi.experiment.plan import gather_settings, reads_text
 from recbole_poi.experiment.result import Result
-from recbole_poi.experiment.run_folder import RESULT, SETTINGS, choose_folder, read_result
+from recbole_poi.experiment.run_folder import RESULT, choose_folder, read_result, read_settings
 from recbole_poi.experiment.train import cases_of, require_test_cases, train
 from recbole_poi.experiment.workspace import (
     COMMON_SETTINGS,
@@ -151,8 +149,7 @@ def _home(folder: Path, entry: Entry, seed: int) -> Path:
 def _check_run(config: PlaceConfig) -> None:
     home = Path(config["output"])
     if (home / RESULT).exists():
-        before = yaml.safe_load((home / SETTINGS).read_bytes())
-        require_same(home.parent, before, config.settings)
+        require_same(home.parent, read_settings(home), config.settings)
 
 
 def _run_all(
@@ -174,7 +171,7 @@ def _run_all(
                 say("%s ...", heading)
                 done[key] = train(entry.config(seed=seed, output=home, show_progress=False), data)
         except Exception as error:  # Any model can fail in any way, and the others must finish.
-            cause = str(error) if isinstance(error, UserError) else repr(error)
+            cause = cause_of(error)
             logger.warning("%s failed: %s", heading, cause)
             failures.append(Failure(entry.name, seed, cause))
             continue
