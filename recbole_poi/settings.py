@@ -74,11 +74,16 @@ class Setting:
 def read_yaml(file: str | Path) -> dict[str, Any]:
     """Read a mapping with every scalar left as text, since only a setting knows its type."""
     try:
-        content = yaml.load(Path(file).read_bytes(), yaml.BaseLoader) or {}
+        with Path(file).open("rb") as stream:
+            content = yaml.load(stream, yaml.BaseLoader) or {}
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.") from None
     except yaml.YAMLError as error:
-        raise UserError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).replace(f'in "{Path(file)}",', "at").split())
+        raise UserError(
+            f"{file} is not valid YAML: {cause}. Write `name: value` lines in UTF-8, with plain "
+            "spaces, not tabs or no-break spaces."
+        ) from None
     if not isinstance(content, dict):
         raise UserError(f"{file} must hold `name: value` lines.")
     return content

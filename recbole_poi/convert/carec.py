@@ -92,8 +92,6 @@ def _read_file(file: SourceFile) -> pd.DataFrame:
         if col.SENTIMENT in names:
             columns[col.SENTIMENT] = read_levels(batch)
         frames.append(pa.table(columns).filter(~batch.bad).to_pandas())
-    if not frames:
-        raise UserError(f"{file.label} is empty. Get it again, or remove it.")
     return pd.concat(frames, ignore_index=True)
 
 

@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recbole_poi.convert.source_file import MAX_LINE_BYTES, Batch, Block, SourceFile
-from recbole_poi.errors import UserError
+from recbole_poi.convert.source_file import MAX_LINE_BYTES, Batch, Block, SourceFile, require_rows
 
 MALFORMED = "malformed line"
 _QUOTE_PROBLEM = (
@@ -51,17 +50,14 @@ def read_release(
     """Read a published file with no header and no quoting. Empty names are left out."""
     positions = {name: index for index, name in enumerate(names) if name}
     layout = Layout(separator, positions, len(names), int(open_ended), open_ended=open_ended)
-    rows = 0
-    for batch in read_delimited(file, file.blocks(encoding, release=True), layout):
+    blocks = file.blocks(encoding, release=True)
+    for batch in require_rows(file, read_delimited(file, blocks, layout)):
         if open_ended:  # Free text would otherwise swallow every row after a lone return.
             merged = pc.match_substring_regex(batch.columns[names[-1]], rf"\r\d+{separator}")
             batch.reject(
                 np.asarray(merged), names[-1], "runs into the next rows. End lines with LF."
             )
-        rows += len(batch.lines)
         yield batch
-    if not rows:
-        raise UserError(f"{file.label} has no rows. Download or unpack it again.")
 
 
 def read_delimited(file: SourceFile, blocks: Iterable[Block], layout: Layout) -> Iterator[Batch]:

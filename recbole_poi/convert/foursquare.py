@@ -12,10 +12,11 @@ from recbole_poi.convert.cells import CITY, read_coordinates
 from recbole_poi.convert.collector import Collector
 from recbole_poi.convert.delimited import read_delimited, read_release
 from recbole_poi.convert.headers import CHECKIN_NAMES, Naming, find_header
-from recbole_poi.convert.source_file import Batch, Role, SourceFile
+from recbole_poi.convert.source_file import Batch, Role, SourceFile, require_rows
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
 from recbole_poi.data.geo import positions_km
+from recbole_poi.errors import UserError
 
 _CITY_RADIUS_KM = 50
 _TSMC_CITIES = {"nyc": ("nyc", "new york", "new york city"), "tky": ("tky", "tokyo")}
@@ -86,10 +87,15 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
 
 
 def _batches(file: SourceFile, encoding: str | None) -> Iterator[Batch]:
+    names, usual = _FILES[file.role]
     if file.suffix == ".csv":
         header = find_header(file, Naming(CHECKIN_NAMES, {}, ""), encoding=encoding)
-        return read_delimited(file, header.body, header.layout)
-    names, usual = _FILES[file.role]
+        if col.TIME in names and col.TIME not in header.layout.positions:
+            raise UserError(
+                f"{file.label} has no column of times, such as utcTimestamp. Download it again or, "
+                "for a table of your own, use `convert table`."
+            )
+        return require_rows(file, read_delimited(file, header.body, header.layout))
     free_text = names[-1] in (col.TEXT, col.TAGS)
     batches = read_release(file, names, encoding=encoding or usual, open_ended=free_text)
     return map(_with_numbered_ids, batches) if file.role.release == "ubicomp" else batches

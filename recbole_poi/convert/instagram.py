@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recbole_poi.convert.collector import Collector
 from recbole_poi.convert.delimited import Layout, read_delimited, read_release
-from recbole_poi.convert.source_file import Batch, Role, SourceFile
+from recbole_poi.convert.source_file import Batch, Role, SourceFile, require_rows
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
 from recbole_poi.errors import UserError
@@ -34,7 +34,7 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
             for batch in _read_index(file, col.PLACE, col.NAME):
                 collector.add_places(batch)
         else:
-            posts += _read_posts(file)
+            posts += require_rows(file, _read_posts(file))
     found = {file.role for file in sources.opened}
     for role in [*_PARTS, _WORDS]:
         if role not in found:

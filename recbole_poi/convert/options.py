@@ -163,7 +163,7 @@ def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     values: dict[str, Any] = {}
     files = given.pop("config_files", ())
     for path in [files] if isinstance(files, str | PathLike) else files:
-        values |= read_yaml(path)
+        values |= read_yaml(Path(path))
     values |= given
     if "preset" in values:
         preset = read_yaml(preset_file("convert", str(values["preset"])))

@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any
 
@@ -140,3 +140,15 @@ class Batch:
             reason = f"bad {name}"
             self.file.reject(self.lines[row], f"{name}{shown} {problem}", reason, int(wrong.sum()))
             self.bad |= wrong
+
+
+def require_rows(file: SourceFile, batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Pass on the batches of a published file. An empty one is a failed download."""
+    rows = 0
+    for batch in batches:
+        rows += len(batch.lines)
+        yield batch
+    if not rows and file.skipped:
+        raise UserError(f"Every line of {file.label} is bad. {SEE_WHY}")
+    if not rows:
+        raise UserError(f"{file.label} has no rows. Download or unpack it again.")

@@ -136,10 +136,11 @@ def _from_numbers(batch: Batch, cells: pa.Array, unit: str | None) -> _Written:
     for least, most, notation in _LOOKALIKES if unit is None and len(known) else ():
         if least <= known.min() and known.max() <= most:
             row = int(np.isfinite(numbers).argmax())
+            how = "with" if batch.file.role.name == "table" else "with `convert table` and"
             raise batch.file.error(
                 batch.lines[row],
                 f"{col.TIME} {cells[row].as_py()} may be a date or a count since 1970. Settle it "
-                f"with --time_format={notation}, or --time_format=seconds or milliseconds.",
+                f"{how} --time_format={notation}, or --time_format=seconds or milliseconds.",
             )
     milliseconds = unit == "milliseconds" if unit else np.abs(numbers) >= FIRST_MILLISECONDS
     return _Written(np.where(milliseconds, numbers / 1000, numbers), np.zeros(len(cells)))

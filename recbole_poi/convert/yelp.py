@@ -3,7 +3,7 @@
 A business's all-time stars and review count are left out, since they sum up held-out reviews.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ from recbole_poi.convert.collector import Collector
 from recbole_poi.convert.delimited import read_delimited
 from recbole_poi.convert.headers import Naming, find_header
 from recbole_poi.convert.json_lines import read_known_json
-from recbole_poi.convert.source_file import Batch, Role, SourceFile
+from recbole_poi.convert.source_file import Batch, Role, SourceFile, require_rows
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
 from recbole_poi.errors import UserError
@@ -43,7 +43,7 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
     roles = [_BUSINESS, _REVIEW, *([_TIP] if collector.options.tips else [])]
     expected = "review file such as yelp_academic_dataset_review.json or yelp_review.csv"
     for file in sources.files(source, roles, expected):
-        for batch in _batches(file, _KEYS[file.role], collector.options.encoding):
+        for batch in require_rows(file, _batches(file, collector.options.encoding)):
             if file.role != _BUSINESS:
                 collector.add_checkins(batch, order=roles.index(file.role))
                 continue
@@ -58,7 +58,8 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
     collector.notes += [f"No {role.name} file was found." for role in roles if role in missing]
 
 
-def _batches(file: SourceFile, keys: Mapping[str, str], encoding: str | None) -> Iterator[Batch]:
+def _batches(file: SourceFile, encoding: str | None) -> Iterator[Batch]:
+    keys = _KEYS[file.role]
     if file.suffix == ".csv":
         header = find_header(file, Naming(dict.fromkeys(keys, ()), keys, ""), encoding=encoding)
         return read_delimited(file, header.body, header.layout)

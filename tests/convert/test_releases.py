@@ -79,6 +79,25 @@ def test_yelp_text_follows_its_rows_through_skips_and_filters(write, convert, sm
     assert [step.kept for step in result.summary.steps] == [9, 8, 4]
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("business.json", ""),
+        ("business.csv", "business_id,name,city,latitude,longitude,categories"),
+    ],
+)
+def test_yelp_without_a_business_is_refused(write, convert, name, content):
+    write(name, content)
+    with pytest.raises(UserError, match=f"{name} has no rows"):
+        convert("yelp", write("review.json", json_lines(REVIEW | {"date": "2012-08-01"})))
+
+
+def test_yelp_with_a_spreadsheets_dates_points_to_the_option_that_reads_them(write, convert):
+    source = write("review.csv", "user_id,business_id,stars,date,text\nu,b,4,41134,A\n")
+    with pytest.raises(UserError, match="`convert table` and --time_format=excel"):
+        convert("yelp", source)
+
+
 TSMC = "7\tv1\tc1\tCafé, Bar\t40.5\t-74.25\t-240\tWed Aug 01 00:00:09 +0000 2012\n"
 TSMC_CSV = (
     "userId,venueId,venueCategoryId,venueCategory,latitude,longitude,timezoneOffset,utcTimestamp\n"
@@ -104,6 +123,11 @@ def test_tsmc_one_city_at_a_time(write, convert, suffix, content):
         assert str(result.summary.first_day) == "2012-07-31"
     with pytest.raises(UserError, match=r"NYC.*TKY.*cannot be read together"):
         convert("foursquare", source.parent)
+
+
+def test_tsmc_without_its_times_is_refused(write, convert):
+    with pytest.raises(UserError, match="no column of times"):
+        convert("foursquare", write("dataset_TSMC2014_NYC.csv", "userId,venueId\n7,v1\n"))
 
 
 @pytest.mark.parametrize(
@@ -169,6 +193,7 @@ def test_instagram(convert, instagram, header):
 @pytest.mark.parametrize(
     ("train", "message"),
     [
+        ("", "train.txt has no rows"),
         ("1\tu\t2 0\t1\t8\t3\t0\n", "seven columns.*DeepPIM"),
         ("u\t40\t-74\t2012-08-01 00:00:01\t1\t2 9\n", "line 1.*word_index.txt lacks"),
     ],
