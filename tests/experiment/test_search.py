@@ -11,7 +11,7 @@ from recbole_poi import UserError
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.tuning import cluster, sweep
-from recbole_poi.experiment.tuning.journal import COMPLETE, Trial
+from recbole_poi.experiment.tuning.journal import COMPLETE, OUT_OF_TIME, Journal, Trial
 from recbole_poi.experiment.tuning.search import Proposals, pruner
 from recbole_poi.experiment.tuning.space import parse_space
 from recbole_poi.experiment.tuning.trial import run_trial
@@ -104,6 +104,70 @@ def test_an_embeddings_settings_apply_only_with_it():
     assert ["cape_alpha" in recipe.config(p).settings for p in proposed(plan, 2)] == [False, True]
 
 
+@pytest.fixture
+def scripted(monkeypatch, data_path, tmp_path):
+    """Tune with no Ray: the trials take Optuna's points in turn, and end as the test says."""
+
+    def tune(*endings, **settings):
+        def run_trials(plan, job, options, journal, folder):
+            points = proposed(plan, len(endings))
+            for point, (status, epochs) in zip(points, endings, strict=True):
+                curve = [(epoch, epoch / 10) for epoch in range(1, epochs + 1)]
+                journal.add(Trial(0, point, status, curve[-1][1], curve))
+            journal.seconds += plan.seconds or 0
+            journal.write(folder)
+            ran.extend([plan, job.recipe])
+
+        ran = []
+        monkeypatch.setattr(sweep, "_run_trials", run_trials)
+        common = {"dataset": "town", "data_path": data_path, "output": tmp_path / "sweep"}
+        return recbole_poi.tune(**common | settings), *ran
+
+    return tune
+
+
+def test_a_fixed_setting_applies_to_the_trials_whose_embedding_has_it(scripted):
+    space = {"poi_embedding": {"grid": ["SG", "Random", "~"]}}
+    first = scripted((COMPLETE, 1), model="GRU", space=space, epochs=1, embedding_epochs="2")[0]
+    assert first.settings["embedding_epochs"] == 2
+    _, plan, recipe = scripted((COMPLETE, 1), resume=True)
+    held = [recipe.config(point).settings.get("embedding_epochs") for point in plan.grid]
+    assert held == [2, None, None]
+    with pytest.raises(UserError, match="embedding_epochs was 2 and is now 3"):
+        scripted(resume=True, embedding_epochs=3)
+
+
+@pytest.mark.parametrize(
+    ("fixed", "message"),
+    [
+        ({"cape_alpha": 1}, "no setting 'cape_alpha'"),
+        ({"embedding_epoch": 2}, "Did you mean embedding_epochs"),
+        ({"embedding_epochs": 0}, "must be in"),
+    ],
+)
+def test_a_fixed_setting_that_fits_no_searched_embedding_is_refused(fixed, message):
+    with pytest.raises(UserError, match=message):
+        planned("GRU", {"poi_embedding": {"grid": ["SG", "Random"]}}, **fixed)
+
+
+@pytest.mark.parametrize("line", [{"grid": [1, 2, 3]}, {"uniform": [1, 9]}])
+def test_trials_cut_short_by_the_time_budget_are_run_again(scripted, line):
+    def summary(outcome):
+        return [(t.number, t.status, t.score) for t in outcome.trials]
+
+    options = {"model": "EASE", "space": {"reg_weight": line}, "trials": 3, "time_budget_s": 10}
+    first = scripted((COMPLETE, 1), (OUT_OF_TIME, 3), **options)[0]
+    cut_short = [(1, COMPLETE, 0.1), (2, OUT_OF_TIME, 0.3)]
+    assert summary(*scripted(resume=True)) == cut_short  # With no time left, nothing runs.
+    assert summary(scripted((OUT_OF_TIME, 2), resume=True, time_budget_s=11)[0]) == cut_short
+
+    last, plan, _ = scripted((COMPLETE, 5), (COMPLETE, 2), resume=True, time_budget_s=99)
+    assert (plan.trials, len(plan.finished)) == (2, 1)
+    assert summary(last) == [(1, COMPLETE, 0.1), (2, COMPLETE, 0.5), (3, COMPLETE, 0.2)]
+    points = [trial.point["reg_weight"] for trial in Journal.read(last.output).trials]
+    assert points[1] == first.trials[1].point["reg_weight"] and len(set(points)) == 3
+
+
 def test_a_trial_reports_each_epoch_and_test_rows_change_nothing(town, tmp_path):
     def reports(source):
         recipe, seen = planned("GRU", epochs=3, data_path=tmp_path, dataset=".")[0], []
@@ -125,6 +189,20 @@ def test_a_trial_that_no_node_can_hold_is_refused(monkeypatch):
     assert cluster.trial_resources(4, None, use_gpu=False) == {"cpu": 4, "gpu": 0}
     with pytest.raises(UserError, match="no node has"):
         cluster.trial_resources(4, 0.5, use_gpu=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"# Nothing yet\n", "names no setting to search"),
+        (b"epochs:\n\tgrid: [1]\n", "at line 2, column 1.*not tabs"),
+        ("# Réglages\n".encode("cp1252"), "not valid YAML.*UTF-8"),
+    ],
+)
+def test_a_faulty_space_file_is_refused(tmp_path, content, message):
+    (tmp_path / "space.yaml").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        planned("BPR", tmp_path / "space.yaml")
 
 
 def test_two_commands_cannot_share_a_folder(tmp_path):

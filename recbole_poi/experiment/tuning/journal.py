@@ -17,7 +17,7 @@ class Trial:
     """One trial.
 
     Attributes:
-        number: Its place in the order of finishing, from 1.
+        number: Its place in the order of finishing, from 1. One that is run again keeps it.
         point: The searched settings.
         status: `complete`, `pruned`, `out of time` or `failed`.
         score: Its best validation score, or None if it failed.
@@ -72,6 +72,13 @@ class Journal:
         write_text(folder / JOURNAL, json.dumps(asdict(self), default=str))
 
     def add(self, trial: Trial) -> None:
-        """Number a trial that has ended, and keep it."""
+        """Number a trial that has ended, and keep it, in the place of one that it ran again."""
+        for at, old in enumerate(self.trials):
+            if old.status == OUT_OF_TIME and old.point == trial.point and trial.status != FAILED:
+                # Stopped sooner this time, it keeps what the first attempt reached.
+                if trial.status != COMPLETE and len(old.curve) > len(trial.curve):
+                    trial.score, trial.curve = old.score, old.curve
+                trial.number, self.trials[at] = old.number, trial
+                return
         trial.number = 1 + (self.trials[-1].number if self.trials else 0)
         self.trials.append(trial)

@@ -31,7 +31,8 @@ class Plan:
     Attributes:
         space: The searched settings.
         grid: Combinations of some of them, which the trials take in turn.
-        finished: The trials of an earlier command.
+        finished: The trials that an earlier command finished.
+        unfinished: The points of those that its time budget cut short. They are run again first.
         trials: How many more to run, or None to run until the time is up.
         seconds: The time left, or None.
         grace_epochs: The first epoch at which a trial can be pruned.
@@ -42,6 +43,7 @@ class Plan:
     space: Space
     grid: list[Point]
     finished: list[Trial]
+    unfinished: list[Point]
     trials: int | None
     seconds: float | None
     grace_epochs: int
@@ -100,13 +102,15 @@ class Proposals(OptunaSearch):
 
     def __init__(self, plan: Plan) -> None:
         self.space, self.grid = plan.space, plan.grid
-        self.turns = [sum(_within(row, t.point) for t in plan.finished) for row in plan.grid]
+        earlier = [trial.point for trial in plan.finished] + plan.unfinished
+        self.turns = [sum(_within(row, point) for point in earlier) for row in plan.grid]
+        self.again = list(plan.unfinished)
         self.first = {
             name: value
             for name, value in plan.space.defaults.items()
             if plan.space.dimensions[name].holds(value)
         }
-        if any(_within(self.first | self.grid[0], trial.point) for trial in plan.finished):
+        if any(_within(self.first | self.grid[0], point) for point in earlier):
             self.first = {}
         storage, direction = optuna.storages.InMemoryStorage(), f"{plan.mode}imize"
         self.study = optuna.create_study(storage=storage, direction=direction)  # type: ignore[arg-type]
@@ -118,8 +122,8 @@ class Proposals(OptunaSearch):
             for trial in plan.finished
         )
         # With the seed unchanged, a resumed sweep would draw its first trials again.
-        seed = (plan.seed + len(plan.finished)) % 2**32
-        self.tried: list[Any] = [plan.space.encode(trial.point) for trial in plan.finished]
+        seed = (plan.seed + len(earlier)) % 2**32
+        self.tried: list[Any] = [plan.space.encode(point) for point in earlier]
         self.rng = random.Random(seed)
         super().__init__(
             ranges or (lambda _: None),  # Ray takes an empty mapping for a missing one.
@@ -132,6 +136,9 @@ class Proposals(OptunaSearch):
 
     def suggest(self, trial_id: str) -> Any:
         """Propose the least tried row of the grid, and let Optuna fill in the other settings."""
+        if self.again:
+            self.study.enqueue_trial(self.space.encode(self.again.pop(0)))
+            return super().suggest(trial_id)
         row = self.turns.index(min(self.turns))
         self.turns[row] += 1
         given, self.first = self.first | self.grid[row], {}

@@ -83,7 +83,7 @@ class Space:
                 f"The grid has {size:,} points, and the limit is {_MOST_GRID_POINTS:,}. "
                 "Make some of its settings a choice."
             )
-        return [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
+        return _combinations(axes)
 
     def encode(self, point: Point) -> Point:
         """Return a point, or part of one, as Optuna holds it."""
@@ -111,13 +111,18 @@ def default_space(model: str, model_class: type, embedding: str | None) -> dict[
     return {name: line for file in (files[0], *extra) for name, line in read_yaml(file).items()}
 
 
+def switch_points(written: Mapping[str, Any]) -> list[Point]:
+    """Return each combination of the searched settings that decide which others there are."""
+    axes = {name: _kind_and_values(name, written[name])[1] for name in _SWITCHES if name in written}
+    return _combinations(axes)
+
+
 def parse_space(written: Mapping[str, Any], model_class: type, fixed: Mapping[str, Any]) -> Space:
     """Check a space against a model's settings, so that no trial starts on a misspelt one."""
     lines = {name: _kind_and_values(name, line) for name, line in written.items()}
-    switches = [[(name, v) for v in lines[name][1]] for name in _SWITCHES if name in lines]
     known: dict[str, Setting] = {}
-    for switched in itertools.product(*switches):
-        known = declared_settings(model_class, {**fixed, **dict(switched)}) | known
+    for switched in switch_points(written):
+        known = declared_settings(model_class, {**fixed, **switched}) | known
     dimensions = {}
     for name, (kind, values) in lines.items():
         if name in (*COMMON_SETTINGS, "model", "output"):
@@ -128,6 +133,10 @@ def parse_space(written: Mapping[str, Any], model_class: type, fixed: Mapping[st
         dimensions[name] = _dimension(known[name], kind, values)
     defaults = {name: known[name].parse(fixed.get(name, known[name].default)) for name in lines}
     return Space(dimensions, defaults)
+
+
+def _combinations(axes: Mapping[str, list[Any]]) -> list[Point]:
+    return [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
 
 
 def _kind_and_values(name: str, line: Any) -> tuple[str, list[Any]]:

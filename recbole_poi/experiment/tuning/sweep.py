@@ -15,13 +15,19 @@ from recbole_poi.data.indexed import SplitData
 from recbole_poi.errors import UserError
 from recbole_poi.experiment.plan import choose_model, gather_settings, label, reads_text
 from recbole_poi.experiment.result import Result
-from recbole_poi.experiment.run_folder import RESULT, SETTINGS, choose_folder, read_result
+from recbole_poi.experiment.run_folder import RESULT, choose_folder, read_result, read_settings
 from recbole_poi.experiment.train import cases_of, train
 from recbole_poi.experiment.tuning.cluster import ray_session, trial_resources
-from recbole_poi.experiment.tuning.journal import JOURNAL, Journal, Trial
+from recbole_poi.experiment.tuning.journal import JOURNAL, OUT_OF_TIME, Journal, Trial
 from recbole_poi.experiment.tuning.outputs import write_plots, write_trials
 from recbole_poi.experiment.tuning.search import Plan, search
-from recbole_poi.experiment.tuning.space import Point, Space, default_space, parse_space
+from recbole_poi.experiment.tuning.space import (
+    Point,
+    Space,
+    default_space,
+    parse_space,
+    switch_points,
+)
 from recbole_poi.experiment.tuning.trial import Job, Recipe
 from recbole_poi.experiment.workspace import (
     fingerprint,
@@ -97,17 +103,15 @@ def tune(
     folder = _folder(options, config)
     plan = _plan(searched, options, config, earlier)
 
-    embeddings = getattr(searched.dimensions.get("poi_embedding"), "values", [None])
-    variants = [{"poi_embedding": name} if name else {} for name in embeddings]
-    with_text = any(reads_text(recipe.config(variant)) for variant in variants)
+    with_text = any(reads_text(recipe.config(point)) for point in switch_points(written))
     data = load_data(config.settings, with_text=with_text)
     job = _job(recipe, data, options["cpus_per_trial"])
-    identity = {**config.settings, "the data's hash": fingerprint(data)}
+    identity = {**recipe.fixed, **config.settings, "the data's hash": fingerprint(data)}
     identity |= {f"the space of {k}": asdict(d) for k, d in searched.dimensions.items()}
     identity = json.loads(json.dumps(identity))
     if earlier:
         require_same(folder, earlier.identity, identity)
-    request = {**recipe.settings({}), **{key: options[key] for key in _KEPT_OPTIONS}}
+    request = {**recipe.fixed, **{key: options[key] for key in _KEPT_OPTIONS}}
     journal = replace(earlier or Journal({}, identity), request=request | {"space": written})
 
     with occupied(folder):
@@ -140,15 +144,18 @@ def _recipe_and_space(
 ) -> tuple[Recipe, dict[str, Any]]:
     """A given setting takes its line out of a default space. A user's space beats their files."""
     name, model_class, fixed = choose_model(given)
-    embedding = resolve_settings(name, model_class, fixed).get("poi_embedding")
     if written is None:
+        embedding = resolve_settings(name, model_class, fixed).get("poi_embedding")
         known = declared_settings(model_class, fixed)
         lines = default_space(name, model_class, embedding)
         written = {key: line for key, line in lines.items() if key in known and key not in fixed}
-    written = dict(written) if isinstance(written, Mapping) else read_yaml(written)
+    elif not isinstance(written, Mapping):
+        file, written = written, read_yaml(written)
+        if not written:
+            raise UserError(f"{file} names no setting to search. Add one, or leave out --space.")
     if both := written.keys() & flags.keys() - {"model", "dataset"}:
         raise UserError(f"{min(both)} is both given and in the space. Keep one.")
-    return Recipe(name, model_class, fixed), written
+    return Recipe.checked(name, model_class, fixed, switch_points(written)), dict(written)
 
 
 def _plan(
@@ -166,11 +173,13 @@ def _plan(
     if space.size() <= (trials or max(_DEFAULT_TRIALS, len(grid))):  # Try each point, once.
         grid = space.grid(with_choices=True)
         trials = len(grid)
-    finished = list(earlier.trials) if earlier else []
+    kept = earlier.trials if earlier else []
+    finished = [trial for trial in kept if trial.status != OUT_OF_TIME]
     return Plan(
         space,
         grid,
         finished,
+        unfinished=[trial.point for trial in kept if trial.status == OUT_OF_TIME],
         trials=trials and max(0, trials - len(finished)),
         seconds=seconds and seconds - (earlier.seconds if earlier else 0),
         grace_epochs=options["grace_epochs"],
@@ -250,5 +259,5 @@ def _finish(
 def _holds(run: Path, point: Point) -> bool:
     if not (run / RESULT).exists():
         return False
-    settings = yaml.safe_load((run / SETTINGS).read_bytes())
+    settings = read_settings(run)
     return all(settings.get(name, value) == value for name, value in point.items())

@@ -2,24 +2,24 @@
 
 import copy
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
 from recbole_poi.data.cache import Stages
 from recbole_poi.data.cases import Cases
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.errors import UserError
+from recbole_poi.errors import cause_of
 from recbole_poi.experiment.plan import reads_text
 from recbole_poi.experiment.train import fit
 from recbole_poi.experiment.tuning.space import Point
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.declared import declared_settings, resolve_settings
 from recbole_poi.host.trainer import Epoch
-from recbole_poi.settings import merged
+from recbole_poi.settings import Setting, merged
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,27 @@ class Recipe:
     model_class: type
     fixed: dict[str, Any]
 
+    @classmethod
+    def checked(
+        cls, name: str, model_class: type, fixed: Point, switch_points: Sequence[Point]
+    ) -> Self:
+        """Parse the fixed settings. Each must be known under some searched embedding or loss."""
+        known: dict[str, Setting] = {}
+        for point in ({}, *switch_points):
+            known = declared_settings(model_class, fixed | point) | known
+        unknown = {key: value for key, value in fixed.items() if key not in known}
+        recipe = cls(name, model_class, fixed)
+        for point in switch_points:
+            recipe.config(point, **unknown)
+        return cls(name, model_class, {k: known[k].parse(value) for k, value in fixed.items()})
+
     def settings(self, point: Point) -> dict[str, Any]:
         """Return the fixed settings and a point, less any that its embedding or loss lacks."""
         given = merged(self.fixed, point)
         known = declared_settings(self.model_class, given)
         return {name: known[name].parse(value) for name, value in given.items() if name in known}
 
-    def config(self, point: Point, **overrides: Any) -> PlaceConfig:
+    def config(self, point: Point, /, **overrides: Any) -> PlaceConfig:
         """Return the configuration of one point."""
         given = self.settings(point) | overrides
         settings = resolve_settings(self.name, self.model_class, given)
@@ -87,4 +101,4 @@ def run_trial(point: Point, job: Job, report: Callable[[Mapping[str, Any]], None
         trainer = fit(config, data.for_run(stages, with_text=reads_text(config)), valid, validated)
         tell(score=best(scores or [trainer.evaluate(valid)[config["valid_metric"]]]), last=True)
     except Exception as error:  # Raised, it would cost a new worker, and seconds of imports.
-        tell(error=str(error) if isinstance(error, UserError) else repr(error))
+        tell(error=cause_of(error))
