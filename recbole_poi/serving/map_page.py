@@ -52,7 +52,7 @@ def write_map(
         raise UserError("A map needs latitudes and longitudes, and these places have none.")
     counts = pd.Series(visited[::-1]).value_counts(sort=False)
     history = [
-        (place, places.label(place) + f" ({count:,} visits)" * (count > 1))
+        (place, places.label(place), f" ({count:,} visits)" * (count > 1))
         for place, count in counts.items()
     ]
     script = (_ASSETS / "map.js").read_text("utf-8")
@@ -62,7 +62,7 @@ def write_map(
         picks="\n".join(_list_entry(row) for row in table.to_dict("records")),
         visited_heading=escape(visited_heading),
         visited_hidden="" if history else "hidden",
-        visited="\n".join(f"<li>{escape(text)}</li>" for _, text in history),
+        visited="\n".join(f"<li>{escape(name + times)}</li>" for _, name, times in history),
         # In a script element, only "<" can end the data early.
         data=json.dumps(_shapes(table, places, history, area)).replace("<", "\\u003c"),
         script=script,
@@ -99,7 +99,7 @@ def _list_entry(row: dict[str, Any]) -> str:
 
 
 def _shapes(
-    table: pd.DataFrame, places: Places, history: list[tuple[int, str]], area: Area | None
+    table: pd.DataFrame, places: Places, history: list[tuple[int, str, str]], area: Area | None
 ) -> dict[str, Any]:
     """Return what the script draws. A place with no position is only listed."""
     placed = table.dropna(subset=[col.LATITUDE, col.LONGITUDE])
@@ -112,7 +112,11 @@ def _shapes(
         for row in placed.to_dict("records")
     ]
     known = ~np.isnan(places.coordinates).any(axis=1)
-    visits = [{"at": places.coordinates[p].tolist(), "label": t} for p, t in history if known[p]]
+    visits = [
+        {"at": places.coordinates[place].tolist(), "label": name, "times": times}
+        for place, name, times in history
+        if known[place]
+    ]
     others = places.coordinates[known]
     middle = area.centre if area else np.array([*(p["at"] for p in picks + visits), others[0]][0])
     nearest = np.argsort(distance_km(middle, others), kind="stable")[:_MOST_BACKGROUND_PLACES]

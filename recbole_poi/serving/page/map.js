@@ -66,6 +66,7 @@ function drawGrid(layer) {
     const east = line * step;
     const x = ((east - longitudeAt(0)) / 360) * worldPixels();
     add(layer, "path", { class: "grid", d: `M${x} 0V${view.height}` });
+    if (x > view.width - MARGIN) continue;  // Its label would be cut off.
     add(layer, "text", { class: "degrees", x: x + 3, y: 12 }, name(east - 360 * Math.round(east / 360), "EW"));
   }
   for (let line = Math.ceil(latitudeAt(view.height) / step); line * step < latitudeAt(0); line++) {
@@ -96,9 +97,12 @@ function freeSpot([x, y], taken) {
   return [x, y];
 }
 
-function drawName(layer, label, [x, y], gap, kind, taken) {
+function shortened(label) {
   const letters = [...label];
-  const text = letters.length > 28 ? `${letters.slice(0, 27).join("")}…` : label;
+  return letters.length > 28 ? `${letters.slice(0, 27).join("")}…` : label;
+}
+
+function drawName(layer, text, [x, y], gap, kind, taken) {
   const width = 6.8 * text.length;
   for (const [left, anchor] of [[x + gap, "start"], [x - gap - width, "end"]]) {
     const box = [left, y - 7, left + width, y + 7];
@@ -113,10 +117,10 @@ function drawName(layer, label, [x, y], gap, kind, taken) {
 function drawPlaces(layer) {
   const visible = (places) => places.map((p) => ({ ...p, xy: onScreen(p.at) })).filter((p) => inView(p.xy));
   const [visits, picks, taken] = [visible(data.visits), visible(data.picks), []];
-  for (const { xy, label } of visits) {
+  for (const { xy, label, times } of visits) {
     // A visit that a pin would hide shows as a ring around it.
     const hidden = picks.some((pick) => Math.hypot(pick.xy[0] - xy[0], pick.xy[1] - xy[1]) < 2);
-    add(add(layer, "circle", { class: "visit", cx: xy[0], cy: xy[1], r: hidden ? PIN + 5 : 6 }), "title", {}, label);
+    add(add(layer, "circle", { class: "visit", cx: xy[0], cy: xy[1], r: hidden ? PIN + 5 : 6 }), "title", {}, label + times);
   }
   for (const pick of picks) {
     pick.spot = freeSpot(pick.xy, taken);
@@ -129,10 +133,12 @@ function drawPlaces(layer) {
     add(pin, "text", {}, rank);
     add(pin, "title", {}, byId(`pick-${rank}`).lastChild.innerText.replace(/\n+/g, "\n"));
     pin.onpointerenter = () => light(rank, true);
-    drawName(layer, label, spot, PIN + 6, "name", taken);
+    drawName(layer, shortened(label), spot, PIN + 6, "name", taken);
   }
   taken.push(...visits.map(({ xy }) => pinBox(xy, 5)));
-  for (const { xy, label } of visits.slice(0, 200)) drawName(layer, label, xy, 9, "name quiet", taken);
+  for (const { xy, label, times } of visits.slice(0, 200)) {
+    drawName(layer, shortened(label) + times, xy, 9, "name quiet", taken);
+  }
 }
 
 function drawTiles() {
