@@ -1,6 +1,5 @@
 """Topics of users and places in one space (CARec, section 4.3)."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,28 +57,8 @@ def _shares(weights: np.ndarray) -> np.ndarray:
     return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def _bags(counts: sp.csr_array) -> Iterator[list[tuple[int, float]]]:
-    for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True):
-        words, times = counts.indices[start:stop].tolist(), counts.data[start:stop].tolist()
-        yield list(zip(words, times, strict=True))
-
-
-class _Corpus:
-    """Rows of a matrix as gensim's bags of words, never all in memory as Python objects."""
-
-    def __init__(self, counts: sp.csr_array) -> None:
-        self.counts = counts
-
-    def __len__(self) -> int:
-        return self.counts.shape[0]
-
-    def __iter__(self) -> Iterator[list[tuple[int, float]]]:
-        return _bags(self.counts)
-
-
 def _fit(data: TrainingData, n_topics: int, passes: int) -> Arrays:
-    from gensim.models import LdaModel
-    from threadpoolctl import threadpool_limits
+    from recbole_poi.text.lda import MatrixLda
 
     bags = documents(data)
     writers = np.flatnonzero(np.diff(bags.users.indptr))
@@ -89,21 +68,20 @@ def _fit(data: TrainingData, n_topics: int, passes: int) -> Arrays:
     kept = usable[np.argsort(-used_by[usable], kind="stable")[:_MOST_WORDS]]
     if not len(kept):
         return {}
-    users, places = bags.users[:, kept], bags.places[:, kept]
-
-    with threadpool_limits(1):  # The products are tiny: threads only cost time.
-        model = LdaModel(
-            _Corpus(users[np.random.default_rng(_SEED).permutation(writers)]),
-            num_topics=n_topics,
-            id2word=dict(enumerate(bags.words[kept])),
-            chunksize=_DOCUMENTS_PER_UPDATE,
-            passes=passes,
-            eta=_TOPIC_WORD_PRIOR,
-            eval_every=None,
-            random_state=_SEED,
-        )
-        # Inference returns the topic counts plus alpha, so normalising gives the paper's formula.
-        user_topics, place_topics = (model.inference(_Corpus(m))[0] for m in (users, places))
+    counts = sp.vstack([bags.users[:, kept], bags.places[:, kept]], format="csr")
+    model = MatrixLda(
+        counts,
+        np.random.default_rng(_SEED).permutation(writers),
+        num_topics=n_topics,
+        id2word=dict(enumerate(bags.words[kept])),
+        chunksize=_DOCUMENTS_PER_UPDATE,
+        passes=passes,
+        eta=_TOPIC_WORD_PRIOR,
+        random_state=_SEED,
+    )
+    # Inference returns the topic counts plus alpha, so normalising gives the paper's formula.
+    inferred, _ = model.inference(range(counts.shape[0]))
+    user_topics, place_topics = np.split(inferred, [data.shape[0]])
 
     word_shares = model.get_topics()
     telling = word_shares * np.log(word_shares / word_shares.mean(axis=0))
