@@ -1,5 +1,7 @@
 """The entry point: pick the command, and turn a user's mistake into one message."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -17,6 +19,7 @@ COMMANDS = {
     "tune": "search a model's settings with Ray Tune",
     "recommend": "recommend places from a run folder",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _usage() -> str:
@@ -55,6 +58,10 @@ def _dispatch(arguments: list[str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the program and return its exit status."""
+    if arguments is None:
+        # torch's imports make many lasting objects. Scanning them costs a second of each run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     logger, handler = logging.getLogger("recbole_poi"), _StatusHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -1,15 +1,15 @@
 """What RecBole 1.2.0 needs to run on current NumPy, SciPy and torch, and to score repeatably."""
 
-import sys
 import warnings
 from functools import cache
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
+
+from recbole_poi.host.deferred import deferred_imports
 
 
 class _NumpyWithFloat:
@@ -70,6 +70,10 @@ _MODEL_REPAIRS = {"DGCF": _BoundedSample, "NGCF": _NoDropoutInScores, "Random": 
 
 def apply_repairs() -> None:
     """Apply every repair. Doing so twice is harmless."""
+    with deferred_imports():
+        import_module("recbole.evaluator")
+        import_module("recbole.model.general_recommender")
+
     for name in ("recbole.evaluator.metrics", "recbole.data.interaction"):
         vars(import_module(name))["np"] = _NumpyWithFloat()
 
@@ -77,20 +81,15 @@ def apply_repairs() -> None:
     if not hasattr(sp.dok_matrix, "_update"):
         sp.dok_matrix._update = _update_cells
 
-    # LDiffRec imports a package that RecBole does not declare, and takes every model down with it.
-    absent = ModuleType("kmeans_pytorch")
-    vars(absent)["kmeans"] = None
-    sys.modules.setdefault(absent.__name__, absent)
-    import_module("recbole.model.general_recommender")
-    if sys.modules[absent.__name__] is absent:
-        del sys.modules[absent.__name__]
-
     # Importing SINE turns torch's anomaly detection on for good, slowing every backward pass.
     with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
         import_module("recbole.model.sequential_recommender")
 
     # ADMMSLIM breaks ties with fresh noise. Here they follow one fixed order.
     vars(import_module("recbole.model.general_recommender.admmslim"))["add_noise"] = lambda x: x
+
+    # The same function as RecBole's, which takes five passes over memory.
+    import_module("recbole.model.layers").FeedForward.gelu = staticmethod(torch.nn.functional.gelu)
 
     # Notices about RecBole's own calls to torch, on which a user can do nothing.
     warnings.filterwarnings("ignore", module=r"recbole\.")
