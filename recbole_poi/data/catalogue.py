@@ -61,6 +61,11 @@ class Catalogue:
         known = self.table.reindex(columns=[LATITUDE, LONGITUDE]).to_numpy(dtype=np.float64)
         return np.vstack([np.full((1, 2), np.nan), known])
 
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether any place has them."""
+        return not np.isnan(self.coordinates).all()
+
     def _lists(self, column: str) -> list[list[str]]:
         values = self.table[column] if column in self.table else [[]] * len(self.table)
         return [[], *(list(value) for value in values)]

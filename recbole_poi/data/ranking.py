@@ -7,6 +7,7 @@ import numpy as np
 
 _TIE_SEED = 0
 _LONG_LIST = 60
+_GROUPS_PER_PLACE_KEPT = 8
 
 
 @lru_cache(maxsize=4)
@@ -23,9 +24,17 @@ def target_ranks(scores: np.ndarray, cases: np.ndarray, places: np.ndarray) -> n
 def top_places(scores: np.ndarray, count: int) -> np.ndarray:
     """Return each row's best places in order. Minus infinity never ranks; 0 fills short rows."""
     floors = np.full(len(scores), -np.inf, dtype=scores.dtype)
-    if _LONG_LIST < count < scores.shape[1]:  # Knowing the last score saves most insertions.
-        floors = np.partition(scores, -count, axis=1)[:, -count].copy()
+    if _LONG_LIST < count < scores.shape[1]:  # A floor saves most insertions.
+        floors = _floors(scores, count)
     return _top(scores, count, tie_order(scores.shape[1]), floors)
+
+
+def _floors(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return a score that `count` places of each row reach, and few more: from groups' maxima."""
+    groups = min(_GROUPS_PER_PLACE_KEPT * count, scores.shape[1])
+    whole = scores[:, : scores.shape[1] // groups * groups]
+    maxima = whole.reshape(len(scores), whole.shape[1] // groups, groups).max(axis=1)
+    return np.partition(maxima, -count, axis=1)[:, -count].copy()
 
 
 @numba.njit(cache=True, nogil=True)

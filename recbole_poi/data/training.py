@@ -61,6 +61,11 @@ class TrainingData:
         """Whether any training row has text."""
         return self.text is not None and bool(pc.max(pc.binary_length(self.text)).as_py())
 
+    @property
+    def known_rating(self) -> np.ndarray | None:
+        """`rating`, or None if no training row has one."""
+        return None if self.rating is None or np.isnan(self.rating).all() else self.rating
+
     def pair_means(self, values: np.ndarray) -> sp.csr_array:
         """Average a value per row over each user and place. NaN is left out; zero is kept."""
         known = ~np.isnan(values)

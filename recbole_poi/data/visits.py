@@ -17,6 +17,12 @@ def is_weekend(local_time: np.ndarray) -> np.ndarray:
     return (local_time // DAY + _EPOCH_WEEKDAY) % 7 >= 5
 
 
+def slices(length: int, size: int) -> list[slice]:
+    """Cut `0:length` into pieces of `size`, or of one if that is less."""
+    size = max(1, size)
+    return [slice(start, start + size) for start in range(0, length, size)]
+
+
 def spans(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Expand the ranges `start[i]:stop[i]`: return each element's range and its value."""
     lengths = stop - start

@@ -1,14 +1,21 @@
 """Building a model: fresh and ready to train, or from saved weights."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
 from recbole.utils import init_seed
 
+from recbole_poi.data.cases import whole_histories
 from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset, require_columns
 from recbole_poi.host.pretrained import start_from_vectors
+from recbole_poi.host.queries import make_query
 from recbole_poi.host.weights import load_weights
+
+_ROUNDING = 2e-3  # cuDNN computes recurrent layers with ten bits of precision.
 
 
 def new_model(dataset: PlaceDataset) -> Any:
@@ -21,7 +28,10 @@ def new_model(dataset: PlaceDataset) -> Any:
             model.prepare(dataset)
         if config["poi_embedding"]:
             model.starting_vectors = start_from_vectors(model, dataset)
-    return model.to(config["device"])
+    model = model.to(config["device"])
+    if dataset.traits.causal:
+        _require_causal(model, dataset)
+    return model
 
 
 def saved_model(dataset: PlaceDataset, weights: Path) -> Any:
@@ -41,6 +51,25 @@ def _construct(dataset: PlaceDataset) -> Any:
         if isinstance(error, UserError) or not _raised_by_recbole(error):
             raise
         raise UserError(f"{config['model']} refuses these settings or data: {error!r}") from error
+
+
+@torch.no_grad()
+def _require_causal(model: Any, dataset: PlaceDataset) -> None:
+    """Refuse a model that could read its targets, in training and in evaluation."""
+    visits, config = dataset.training.visits, dataset.config
+    whole = whole_histories(visits, np.array([np.bincount(visits.user).argmax()]))
+    length = min(int(whole.stop[0] - whole.start[0]), config["MAX_ITEM_LIST_LENGTH"])
+    if length < 2:
+        return
+    model.eval()
+    windows = (replace(whole, stop=whole.start + n) for n in (length // 2, length))
+    short, long = (model.encode(make_query(dataset, w).to(config["device"])) for w in windows)
+    model.train()
+    if (short - long[:, : length // 2]).abs().max() > _ROUNDING * short.abs().max():
+        raise UserError(
+            f"{config['model']} declares that it is causal, but later check-ins change its "
+            "earlier states. Mask them in encode."
+        )
 
 
 def _raised_by_recbole(error: BaseException) -> bool:

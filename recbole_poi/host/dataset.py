@@ -79,7 +79,7 @@ def require_columns(training: TrainingData, needs: tuple[str, ...], who: str) ->
     """Raise UserError if the data lacks a column that a model or a task needs."""
     present = {
         "timestamp": lambda: training.visits.time is not None,
-        "coordinates": lambda: not np.isnan(training.places.coordinates).all(),
+        "coordinates": lambda: training.places.has_coordinates,
         "categories": lambda: any(training.places.categories),
         "text": lambda: training.has_text,
     }

@@ -1,28 +1,30 @@
 """Scoring every place for some histories. Evaluation and serving both come through here."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from recbole_poi.data.visits import Histories
+from recbole_poi.data.visits import Histories, slices
 from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query, make_query, with_places
 
 _PAIRS_PER_PREDICT = 4096
-# A sequence's activations outweigh its scores, and are fastest while they fit in cache.
-_MOST_SEQUENCES_ON_CPU = 256
+# On a CPU, scores and a sequence's activations are fastest while they fit in cache.
+_SCORES_PER_THREAD, _FEWEST_CASES, _MOST_SEQUENCES = 1 << 19, 64, 256
 
 
-def case_batches(dataset: PlaceDataset, n_cases: int) -> Iterator[slice]:
+def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
     """Cut cases into batches whose scores fit in `eval_batch_size`."""
-    size = max(1, dataset.config["eval_batch_size"] // dataset.item_num)
-    if dataset.traits.sequential and dataset.config["device"].type == "cpu":
-        size = min(size, _MOST_SEQUENCES_ON_CPU)
-    return (slice(start, start + size) for start in range(0, n_cases, size))
+    size = dataset.config["eval_batch_size"] // dataset.item_num
+    if dataset.config["device"].type == "cpu" and not dataset.traits.causal:
+        fitting = _SCORES_PER_THREAD * torch.get_num_threads() // dataset.item_num
+        size = min(
+            size, _MOST_SEQUENCES if dataset.traits.sequential else max(fitting, _FEWEST_CASES)
+        )
+    return slices(n_cases, size)
 
 
 @torch.no_grad()

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -37,8 +38,8 @@ class Epoch:
     valid: float
 
 
-class _NoBoard:
-    """Stands in for the TensorBoard writer, which RecBole opens in the working directory."""
+class _Inert:
+    """Stands in for a part of RecBole's trainer that has nothing to do here."""
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         return lambda *args, **kwargs: None
@@ -72,10 +73,11 @@ class PlaceTrainer:
     fit: Callable[..., Any]
 
     def __init__(self, dataset: PlaceDataset, model: Any) -> None:
-        dataset.config["checkpoint_dir"] = tempfile.gettempdir()  # It must exist; it stays unused.
-        with mock.patch("recbole.trainer.trainer.get_tensorboard", lambda _: _NoBoard()):
-            super().__init__(dataset.config, model)  # type: ignore[call-arg]
         self.dataset = dataset
+        dataset.config["checkpoint_dir"] = tempfile.gettempdir()  # It must exist; it stays unused.
+        # RecBole would open a TensorBoard log in the working directory.
+        with mock.patch("recbole.trainer.trainer.get_tensorboard", lambda _: _Inert()):
+            super().__init__(dataset.config, model)  # type: ignore[call-arg]
         self.eval_collector = RankCollector(self.config)
         self.curve: list[Epoch] = []
         self.best_epoch = 0
@@ -124,11 +126,14 @@ class PlaceTrainer:
         """Return the metrics of the current weights. RecBole's loop calls this to validate."""
         return self.rank(eval_data)[0]
 
-    def _build_optimizer(self, **kwargs: Any) -> torch.optim.Optimizer:
+    def _build_optimizer(self, **kwargs: Any) -> Any:
+        if self.dataset.traits.closed_form:  # torch's first optimiser takes a second to import.
+            return _Inert()
         optimizer = super()._build_optimizer(**kwargs)  # type: ignore[misc]
         if isinstance(optimizer, torch.optim.Adam):
             for group in optimizer.param_groups:
                 group["fused"] = True  # The same update in one pass over memory.
+        _keep_gradients(self.model, optimizer)
         return optimizer
 
     def _save_checkpoint(self, epoch: int, **_: Any) -> None:
@@ -143,6 +148,20 @@ class PlaceTrainer:
     def _check_nan(self, loss: torch.Tensor) -> None:
         if not torch.isfinite(loss):
             raise UserError("The training loss is no longer finite. Try a lower learning_rate.")
+
+
+def _keep_gradients(model: torch.nn.Module, optimizer: Any) -> None:
+    """Give each table marked `sparse` one lasting dense gradient, which look-ups add into.
+
+    The update is that of a dense table, which would fill a new gradient for every look-up. On a
+    GPU that costs little, so there the table is made dense.
+    """
+    tables = [m for m in model.modules() if isinstance(m, torch.nn.Embedding) and m.sparse]
+    for table in tables:
+        table.sparse = table.weight.is_cpu
+        table.weight.grad = torch.zeros_like(table.weight)
+    if tables:
+        optimizer.zero_grad = partial(optimizer.zero_grad, set_to_none=False)
 
 
 def make_trainer(model: Any, dataset: PlaceDataset) -> PlaceTrainer:

@@ -13,11 +13,11 @@ from recbole_poi.data.visits import spans
 from recbole_poi.host.batches import NEGATIVE
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
-from recbole_poi.host.traits import PlaceModel
 from recbole_poi.models.closed_form import require_square_table
+from recbole_poi.models.whole_rows import WholeRows
 
 
-class BPRkNN(PlaceModel, GeneralRecommender):
+class BPRkNN(WholeRows, GeneralRecommender):
     """Scores a place by its summed similarity to the other places of a history.
 
     The table is symmetric, so only the cells above its diagonal are learned. Gradients are
@@ -61,11 +61,6 @@ class BPRkNN(PlaceModel, GeneralRecommender):
             upper = self.upper.detach().view(self.n_items, self.n_items)
             self._similarity = (upper + upper.T).cpu().numpy()
         return torch.from_numpy(interaction.histories.visited(self.n_items) @ self._similarity)
-
-    def predict(self, interaction: Query) -> torch.Tensor:
-        """Score one place for each case."""
-        places = interaction[self.ITEM_ID].cpu()
-        return self.full_sort_predict(interaction)[torch.arange(len(places)), places]
 
     def _cells(self, first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
         at = torch.minimum(first, second) * self.n_items + torch.maximum(first, second)

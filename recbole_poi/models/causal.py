@@ -8,8 +8,11 @@ from torch.nn.functional import embedding, softplus
 
 from recbole_poi.data.columns import PLACE
 from recbole_poi.host.batches import NEGATIVE
-from recbole_poi.host.queries import LENGTHS, PLACES
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.host.queries import LENGTHS, PLACES, Query
 from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models.products import dot_rows, use_fast_layers
+from recbole_poi.models.shared_windows import last_states
 from recbole_poi.models.softmax_loss import catalogue_loss
 
 
@@ -40,24 +43,24 @@ class Causal(PlaceModel):
         gaps = embedding(interaction[NEGATIVE], table) - embedding(interaction[PLACE], table)
         return softplus((states * gaps).sum(dim=2)).mean()
 
-    def last_states(self, interaction: Interaction) -> torch.Tensor:
-        """Return `[cases, d]` states after the whole of each history."""
-        states, lengths = self.encode(interaction), interaction[LENGTHS]
-        return states[torch.arange(len(lengths), device=lengths.device), lengths - 1]
-
-    def full_sort_predict(self, interaction: Interaction) -> torch.Tensor:
+    def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
-        return self.last_states(interaction) @ self.output_table().T
+        return dot_rows(last_states(self.encode, interaction), self.output_table())
 
-    def predict(self, interaction: Interaction) -> torch.Tensor:
+    def predict(self, interaction: Query) -> torch.Tensor:
         """Score one place for each case."""
-        return (self.last_states(interaction) * self.output_table()[interaction[PLACE]]).sum(dim=1)
+        places = self.output_table()[interaction[PLACE]]
+        return (last_states(self.encode, interaction) * places).sum(dim=1)
 
 
 class EveryPosition(Causal):
     """For RecBole's causal models, whose `forward` ends by gathering the last position."""
 
     forward: Any
+
+    def __init__(self, config: Any, dataset: PlaceDataset) -> None:
+        super().__init__(config, dataset)  # type: ignore[call-arg]
+        use_fast_layers(self)  # type: ignore[arg-type]
 
     def gather_indexes(self, output: torch.Tensor, gather_index: torch.Tensor) -> torch.Tensor:
         """Keep every position."""

@@ -12,12 +12,12 @@ from recbole_poi.data.visits import Histories
 from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
-from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models.whole_rows import WholeRows
 
 _LARGEST_TABLE_GB = 8
 
 
-class ClosedForm(PlaceModel, GeneralRecommender):
+class ClosedForm(WholeRows, GeneralRecommender):
     """A subclass fits in `prepare` and implements `score`. RecBole runs one empty epoch."""
 
     type = ModelType.TRADITIONAL
@@ -25,7 +25,7 @@ class ClosedForm(PlaceModel, GeneralRecommender):
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
         super().__init__(config, dataset)
-        self.unused = torch.nn.Parameter(torch.zeros(1))  # An optimiser needs a parameter.
+        self.unused = torch.nn.Parameter(torch.zeros(1))  # RecBole's loop needs a gradient.
 
     def score(self, histories: Histories) -> np.ndarray:
         """Return `[histories, places]` scores."""
@@ -38,11 +38,6 @@ class ClosedForm(PlaceModel, GeneralRecommender):
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
         return torch.from_numpy(self.score(interaction.histories))
-
-    def predict(self, interaction: Query) -> torch.Tensor:
-        """Score one place for each case."""
-        places = interaction[self.ITEM_ID].cpu()
-        return self.full_sort_predict(interaction)[torch.arange(len(places)), places]
 
 
 def require_square_table(model: str, n_places: int, *, copies: int) -> None:

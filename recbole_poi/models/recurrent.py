@@ -9,6 +9,7 @@ from recbole.model.abstract_recommender import SequentialRecommender
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import PLACES
 from recbole_poi.models.causal import Causal, small_table
+from recbole_poi.models.products import Linear
 
 
 class Recurrent(Causal, SequentialRecommender):
@@ -22,7 +23,7 @@ class Recurrent(Causal, SequentialRecommender):
         self.item_embedding = small_table(self.n_items, size)
         self.dropout = torch.nn.Dropout(config["dropout_prob"])
         self.layer = self.cell(size, size, batch_first=True)
-        self.projection = torch.nn.Linear(size, size)
+        self.projection = Linear(size, size)
 
     def encode(self, interaction: Interaction) -> torch.Tensor:
         """Return the projected hidden state at each position."""

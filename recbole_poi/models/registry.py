@@ -13,6 +13,7 @@ ENTRY_POINT_GROUP = "recbole_poi.models"
 
 # Each model's module in this package.
 OUR_MODELS = {
+    "BPR": "bpr",
     "BPRkNN": "bprknn",
     "CARec": "carec.model",
     "CoSoLoRec": "cosolorec",

@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from recbole_poi.models.products import dot_rows
+
 # On a CPU a block of logits that fits in cache is several times as fast as a whole batch.
 _LOGITS_PER_BLOCK = {"cpu": 1 << 20, "cuda": 1 << 27}
 _FEWEST_ROWS = 128
@@ -23,21 +25,21 @@ class _CatalogueLoss(torch.autograd.Function):
     def forward(
         ctx: Any, states: torch.Tensor, table: torch.Tensor, targets: torch.Tensor
     ) -> torch.Tensor:
-        state_gradient, table_gradient = torch.empty_like(states), torch.zeros_like(table)
+        state_gradient, table_gradient = torch.empty_like(states), table.new_zeros(table.T.shape)
         size = max(_FEWEST_ROWS, _LOGITS_PER_BLOCK[states.device.type] // len(table))
-        logits, total = states.new_empty(min(size, len(states)), len(table)), states.new_zeros(())
+        total = states.new_zeros(())
         for start in range(0, len(states), size):
             block, answers = states[start : start + size], targets[start : start + size, None]
-            shares = torch.mm(block, table.T, out=logits[: len(block)])
+            shares = dot_rows(block, table)
             shares -= shares.amax(dim=1, keepdim=True)
             total -= shares.gather(1, answers).sum()
             # Far smaller shares count for nothing, and would be slow denormal numbers.
             sums = shares.clamp_(min=-60).exp_().sum(dim=1, keepdim=True)
             total += sums.log().sum()
             shares.scatter_add_(1, answers, -sums)  # Now `sums` times (softmax minus one-hot).
-            state_gradient[start : start + size] = shares @ table / sums
-            table_gradient.addmm_(shares.T, block / sums)
-        ctx.save_for_backward(state_gradient, table_gradient)
+            state_gradient[start : start + size] = dot_rows(shares, table.T) / sums
+            table_gradient += dot_rows((block / sums).T, shares.T)
+        ctx.save_for_backward(state_gradient, table_gradient.T)
         return total / len(states)
 
     @staticmethod

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from recbole_poi.data.visits import Histories
+from recbole_poi.data.visits import Histories, slices
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models.closed_form import ClosedForm
 
@@ -36,8 +36,7 @@ class UCF(ClosedForm):
     def score(self, histories: Histories) -> np.ndarray:
         """Let the neighbours of each history vote."""
         seen = histories.visited(self.n_items)
-        size = max(1, _SIMILARITIES_PER_BLOCK // self.n_users)
-        blocks = (slice(start, start + size) for start in range(0, len(histories), size))
+        blocks = slices(len(histories), _SIMILARITIES_PER_BLOCK // self.n_users)
         return np.vstack([self._votes(seen[block], histories.user[block]) for block in blocks])
 
     def _votes(self, seen: sp.csr_array, users: np.ndarray) -> np.ndarray:

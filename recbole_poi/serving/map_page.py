@@ -48,7 +48,7 @@ def write_map(
     path = Path(file).expanduser()
     if path.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The map is a web page, so its name must end in .html, unlike {path}.")
-    if np.isnan(places.coordinates).all():
+    if not places.catalogue.has_coordinates:
         raise UserError("A map needs latitudes and longitudes, and these places have none.")
     counts = pd.Series(visited[::-1]).value_counts(sort=False)
     history = [

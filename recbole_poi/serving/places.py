@@ -80,7 +80,7 @@ class Places:
             if radius is not None:
                 raise UserError("radius_km needs a centre. Add near, as LAT,LON or as a place.")
             return None
-        if np.isnan(self.coordinates).all():
+        if not self.catalogue.has_coordinates:
             raise UserError("near needs latitudes and longitudes, and these places have none.")
         return Area(self._centre(near), radius)
 

@@ -25,8 +25,6 @@ from recbole_poi.serving.visitors import Visit, Visitors
 logger = logging.getLogger(__name__)
 
 POPULAR = "popular"
-# Larger batches get fresh pages from the system each time, which costs as much as filling them.
-_MOST_SCORES_AT_ONCE = 1_500_000
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,6 @@ class Ranker:
     ) -> None:
         self._run, self._places, self._visitors = run, places, visitors
         self._abilities, self._likeness = abilities, Likeness(run)
-        config = run.dataset.config
-        config["eval_batch_size"] = min(config["eval_batch_size"], _MOST_SCORES_AT_ONCE)
         self._reads_history = run.dataset.traits.reads_history
         self._checkins = np.bincount(run.data.visits.place, minlength=run.dataset.item_num)
         self._trained = np.diff(run.data.training.counts.indptr) > 0

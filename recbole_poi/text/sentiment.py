@@ -68,8 +68,8 @@ def _sources(data: TrainingData) -> Iterator[tuple[str, sp.csr_array]]:
         levels = data.pair_means(row_scores(data))
         levels.data = 1.0 + np.digitize(levels.data, CUT_POINTS)
         yield "text", levels
-    if data.rating is not None and not np.isnan(data.rating).all():
-        ratings, low, high = data.rating, np.nanmin(data.rating), np.nanmax(data.rating)
+    if (ratings := data.known_rating) is not None:
+        low, high = np.nanmin(ratings), np.nanmax(ratings)
         if low < 1 or high > 5:
             ratings = 3 + 4 * (ratings - (low + high) / 2) / (high - low or 1)
         yield "ratings", data.pair_means(ratings)

@@ -15,6 +15,15 @@ def test_ranks_and_top_lists_equal_a_full_sort_with_ties():
     np.testing.assert_array_equal(ranks, np.tile(np.arange(1, 91), 20))
 
 
+def test_long_lists_from_wide_rows_equal_a_full_sort():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(12, 2003)).round(2).astype(np.float32)
+    scores[rng.random(scores.shape) < np.linspace(0, 0.995, 12)[:, None]] = -np.inf
+    order = np.array([np.lexsort((tie_order(2003), -row))[:100] for row in scores])
+    expected = np.where(np.take_along_axis(scores, order, axis=1) > -np.inf, order, 0)
+    np.testing.assert_array_equal(top_places(scores, 100), expected)
+
+
 def test_masked_places_never_fill_a_short_list():
     assert top_places(np.array([[-np.inf, 1, -np.inf, 2]]), 3).tolist() == [[3, 1, 0]]
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 from helpers import scores, tables, trained, with_split_column
 
+from recbole_poi import UserError, register_model
 from recbole_poi.data.cases import histories_before, make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.geo import distance_km
@@ -14,10 +15,13 @@ from recbole_poi.data.tables import Tables
 from recbole_poi.host.batches import epoch_batches
 from recbole_poi.host.builtin import builtin_model
 from recbole_poi.host.queries import make_query
+from recbole_poi.models import shared_windows
+from recbole_poi.models.recurrent import GRU
+from recbole_poi.models.shared_windows import last_states
 from recbole_poi.models.softmax_loss import catalogue_loss
 from recbole_poi.models.stellar import interval_weight, time_ids
 
-CAUSAL = ["GRU", "LSTM", "STELLAR", "STRNN", "SASRec", "GRU4Rec"]
+CAUSAL = ["GRU", "LSTM", "STELLAR", "STRNN", "Flashback", "SASRec", "GRU4Rec"]
 
 
 def test_the_blocked_loss_equals_cross_entropy():
@@ -45,9 +49,39 @@ def test_every_position_of_a_window_equals_its_own_prefix(model, query_time, tow
     prefixes = replace(prefixes, start=window.histories.start[case])
     with torch.no_grad():
         every = trainer.model.encode(window)[window["item_id_list"] > 0]
-        last = trainer.model.last_states(make_query(trainer.dataset, prefixes))
-    torch.testing.assert_close(every, last, atol=1e-4, rtol=1e-4)
+        last = torch.cat(
+            [
+                trainer.model.encode(make_query(trainer.dataset, prefixes.take([at])))[:, -1]
+                for at in range(0, len(prefixes), 20)
+            ]
+        )
+        shared = last_states(trainer.model.encode, make_query(trainer.dataset, prefixes))
+    torch.testing.assert_close(every[::20], last, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(every, shared, atol=1e-4, rtol=1e-4)
     assert window["item_id"].tolist() == visits.place[rows + 1].tolist()
+
+
+@pytest.mark.parametrize("width", [3, 50])
+def test_sharing_windows_gives_each_case_its_own_scores_in_any_order(width, town, monkeypatch):
+    monkeypatch.setitem(shared_windows._POSITIONS_PER_GROUP, "cpu", 60)
+    settings = {"query_time": "target", "MAX_ITEM_LIST_LENGTH": width, "learning_rate": 0.1}
+    trainer, data = trained(town, "STELLAR", use_gpu=False, **settings)
+    cases = make_cases(data, TEST, trainer.config.protocol).histories
+    cases = cases.take(np.r_[0:40, 39, 38, 5, 5, np.random.default_rng(0).integers(60, size=20)])
+    # Some are asked about another moment than that of the visit that the next case holds.
+    cases = replace(cases, query_time=cases.query_time + 40_000 * (np.arange(len(cases)) % 3 == 0))
+    alone = [scores(trainer, cases.take([at])) for at in range(len(cases))]
+    np.testing.assert_allclose(scores(trainer, cases), np.vstack(alone), atol=1e-4)
+
+
+def test_a_model_that_reads_ahead_is_refused(town):
+    @register_model
+    class Peeking(GRU):
+        def encode(self, interaction):
+            return super().encode(interaction).roll(-1, dims=1)
+
+    with pytest.raises(UserError, match="later check-ins change its earlier states"):
+        trained(town, "Peeking")
 
 
 @pytest.mark.parametrize("width", [1, 4, 50])

@@ -9,7 +9,9 @@ import torch
 
 from recbole_poi.data.ranking import top_places
 from recbole_poi.data.training import TrainingData
+from recbole_poi.data.visits import slices
 from recbole_poi.models.factorization import Factors, factorize
+from recbole_poi.models.products import dot_rows
 from recbole_poi.text.sentiment import sentiment
 from recbole_poi.text.topics import Topics, reweight_by_visitors, topics
 
@@ -45,9 +47,8 @@ class Guide:
             (torch.from_numpy(f.users), torch.from_numpy(f.places)) for f, _ in self.preferences
         ]
         best = np.empty((visited.shape[0], count), dtype=np.int32)
-        for start in range(0, len(best), size):
-            block = slice(start, start + size)
-            scores = self._product([users[block] @ places.T for users, places in tables])
+        for block in slices(len(best), size):
+            scores = self._product([dot_rows(users[block], places) for users, places in tables])
             scores[:, 0] = scores[visited[block].nonzero()] = -np.inf
             best[block] = top_places(scores, count)
         return best

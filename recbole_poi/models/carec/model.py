@@ -20,6 +20,7 @@ from recbole_poi.models.carec.folding import fold_in, folding_matrix
 from recbole_poi.models.carec.guide import Guide, fit_modules
 from recbole_poi.models.carec.ranking import abpr_loss, draw_ordered, draw_visits
 from recbole_poi.models.carec.reasons import shared_topics, topic_sentences, topic_word_counts
+from recbole_poi.models.products import dot_rows
 
 _TRIPLES = "place_triples"
 _START_SCALE = 0.01
@@ -38,8 +39,9 @@ class CARec(PlaceModel, GeneralRecommender):
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
         super().__init__(config, dataset)
-        self.user_embedding = torch.nn.Embedding(self.n_users, config["embedding_size"])
-        self.item_embedding = torch.nn.Embedding(self.n_items, config["embedding_size"])
+        size = config["embedding_size"]
+        self.user_embedding = torch.nn.Embedding(self.n_users, size, sparse=True)
+        self.item_embedding = torch.nn.Embedding(self.n_items, size, sparse=True)
         for table in self.parameters():
             if config["initialization"] == "uniform":
                 torch.nn.init.uniform_(table)
@@ -91,11 +93,7 @@ class CARec(PlaceModel, GeneralRecommender):
 
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
-        users, places = self._user_vectors(interaction), self.item_embedding.weight
-        if len(users) > 1 and users.is_cpu and torch.backends.mkldnn.is_available():
-            # On AMD processors oneDNN multiplies twice as fast as torch's default library.
-            return torch.nn.functional.linear(users.to_mkldnn(), places).to_dense()
-        return users @ places.T
+        return dot_rows(self._user_vectors(interaction), self.item_embedding.weight)
 
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Name the topic that a user and a place share. A new user has their places' topics."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from recbole_poi.data.visits import DAY, Histories
+from recbole_poi.data.visits import DAY, HOUR, Histories
 
 # Signals that compare a candidate with the visited places come once for each of these weightings.
 WEIGHTINGS = ("ever", "latest", "days", "months")
@@ -92,7 +92,7 @@ def _anchors(
 def clock_gap(first: int, second: int, period: int) -> float:
     """Return the hours between two times on a clock that wraps every `period` seconds."""
     gap = (first - second) % period
-    return min(gap, period - gap) / 3600
+    return min(gap, period - gap) / HOUR
 
 
 @kernel

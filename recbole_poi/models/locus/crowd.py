@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recbole_poi.data.training import TrainingData
-from recbole_poi.data.visits import DAY
+from recbole_poi.data.visits import DAY, HOUR
 from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, bump, clock_gap, kernel
 
 NEIGHBOURS = (
@@ -211,7 +211,7 @@ def trend(asked: Asked, candidates: np.ndarray, crowd: Crowd) -> np.ndarray:
                     own[5] += bump(
                         clock_gap(crowd.local_time[row], asked.local_now[case], DAY), 2.5
                     )
-                    own[6] += bump((crowd.local_time[row] - asked.local_now[case]) % DAY / 3600, 5)
+                    own[6] += bump((crowd.local_time[row] - asked.local_now[case]) % DAY / HOUR, 5)
                     own[7] += not crowd.is_first[row]
             own[5], own[6] = (own[5] + 0.3) / (seen + 2), (own[6] + 0.3) / (seen + 2)
             own[7] /= seen + 2

@@ -1,12 +1,9 @@
 """Training cases, cut from the training rows to look like the task's own."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-import torch
-from joblib import Parallel, delayed
 
 from recbole_poi.data.cache import Arrays
 from recbole_poi.data.cases import histories_before
@@ -15,6 +12,7 @@ from recbole_poi.data.visits import Histories, count_matrix, spans
 from recbole_poi.errors import UserError
 from recbole_poi.models.locus.profiles import fold_of_users
 from recbole_poi.models.locus.signals import Signals
+from recbole_poi.models.locus.workers import each_block
 
 # Under discover a history is at least this share of a user's rows, and the targets are the rows
 # after it, up to this share of its length: what a 70/10/20 split holds out.
@@ -56,20 +54,17 @@ def make_examples(questions: Questions, signals: Signals, profiles: list[Arrays]
     histories, n_folds = questions.histories, len(profiles) - 1
     fold = fold_of_users(len(signals.crowd.place_ends) - 1, n_folds)[histories.user]
 
-    def work(number: int, cases: np.ndarray) -> Arrays:
-        lists, _ = signals.shortlist(histories.take(cases), profiles[number])
+    def work(cases: np.ndarray) -> Arrays:
+        lists, _ = signals.shortlist(histories.take(cases), profiles[fold[cases[0]]])
         labels = np.take_along_axis(questions.targets[cases].toarray(), lists.places, axis=1)
         useful = labels.any(axis=1)
         return {name: part[useful] for name, part in {**vars(lists), "labels": labels}.items()}
 
-    def jobs() -> Iterator:
-        for number in range(n_folds):
-            cases = np.flatnonzero(fold == number)
-            yield from (delayed(work)(number, cases[block]) for block in signals.blocks(len(cases)))
-
+    by_fold = [np.flatnonzero(fold == number) for number in range(n_folds)]
+    blocks = [cases[block] for cases in by_fold for block in signals.blocks(len(cases))]
     examples: Arrays = {}
     filled = 0
-    for block in Parallel(torch.get_num_threads(), "threading", "generator")(jobs()):
+    for block in each_block(work, blocks):
         for name, part in block.items():
             if name not in examples:
                 examples[name] = np.empty((len(histories), *part.shape[1:]), dtype=part.dtype)

@@ -1,11 +1,6 @@
 """Signals from place vectors: how a candidate resembles the places that the user visited."""
 
-from contextlib import AbstractContextManager
-from functools import cache
-from importlib import import_module
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from recbole_poi.data.visits import DAY
 from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, bump, clock_gap, kernel
@@ -18,17 +13,6 @@ LIKENESS = (
 TASTE = tuple(f"taste {name}" for name in WEIGHTINGS)
 _N_LIKENESS = len(LIKENESS)
 _ROWS_FOR_ROUTINE = 200
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import_module("scipy.linalg")  # Its BLAS is the one that numba calls.
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """The products here are tiny, and BLAS's own threads would fight with torch's over them."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 @kernel

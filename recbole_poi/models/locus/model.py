@@ -2,12 +2,12 @@
 
 import copy
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-from joblib import Parallel, delayed
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
@@ -17,13 +17,13 @@ from recbole_poi.data.visits import Histories
 from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
-from recbole_poi.host.traits import PlaceModel
 from recbole_poi.models.locus.examples import cut_questions, make_examples
-from recbole_poi.models.locus.likeness import one_blas_thread
 from recbole_poi.models.locus.network import Network
 from recbole_poi.models.locus.profiles import PROFILED, fit_profiles
 from recbole_poi.models.locus.reasons import Teller, effects
 from recbole_poi.models.locus.signals import GROUPS, Shortlists, Signals, usable_groups
+from recbole_poi.models.locus.workers import each_block
+from recbole_poi.models.whole_rows import WholeRows
 
 _FOLDS = 5
 _SAMPLE_FOR_SCALE = 2000
@@ -31,7 +31,7 @@ _SAMPLE_FOR_SCALE = 2000
 _LOWEST_LISTED, _UNLISTED = -60.0, -100.0
 
 
-class Locus(PlaceModel, GeneralRecommender):
+class Locus(WholeRows, GeneralRecommender):
     """Scores a place from what is known of it and of the user's history, with no table of ids.
 
     A cheap score ranks every place, and a network re-ranks the head from named signals.
@@ -76,18 +76,16 @@ class Locus(PlaceModel, GeneralRecommender):
         rng, reveal = np.random.default_rng(config["seed"]), config["query_time"] == "target"
         most = config["training_cases"]
         questions = cut_questions(data, config["task"], rng, most=most, reveal_time=reveal)
-        with data.stages.timed("signals"), one_blas_thread():
+        with data.stages.timed("signals"):
             self.examples = make_examples(questions, self.signals, profiles)
         sample = rng.permutation(len(self.examples["values"]))[:_SAMPLE_FOR_SCALE]
-        for network in (self.learner, self.network):
-            network.standardize_for(torch.from_numpy(self.examples["values"][sample]))
+        self.learner.standardize_for(torch.from_numpy(self.examples["values"][sample]))
+        self.network.load_state_dict(self.learner.state_dict())
 
     def batches(self, dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
         """Yield the training cases in a new order."""
-        order, size = (
-            rng.permutation(len(self.examples["labels"])),
-            dataset.config["train_batch_size"],
-        )
+        order = rng.permutation(len(self.examples["labels"]))
+        size = dataset.config["train_batch_size"]
         for cases in np.array_split(order, -(-len(order) // size)):
             yield Interaction({k: torch.from_numpy(v[cases]) for k, v in self.examples.items()})
             self._average(memory=min(len(order) // size + 1, 500))
@@ -106,22 +104,15 @@ class Locus(PlaceModel, GeneralRecommender):
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
         histories = interaction.histories
-        blocks = self.signals.blocks(len(histories))
-        workers = Parallel(min(torch.get_num_threads(), len(blocks)), "threading")
-        with one_blas_thread():
-            return torch.cat(workers(delayed(self._score)(histories.take(b)) for b in blocks))
-
-    def predict(self, interaction: Query) -> torch.Tensor:
-        """Score one place for each case."""
-        places = interaction[self.ITEM_ID].cpu()
-        return self.full_sort_predict(interaction)[torch.arange(len(places)), places]
+        blocks = [histories.take(block) for block in self.signals.blocks(len(histories))]
+        return torch.cat(list(each_block(self._score, blocks)))
 
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Name the signals that raised each place's score. A place off the shortlist has none."""
         told = super().explain(histories, places)
+        shortlist = partial(self.signals.shortlist, profiles=self.profiles)
         for block in self.signals.blocks(len(histories)):
-            with one_blas_thread():
-                lists, _ = self.signals.shortlist(histories.take(block), self.profiles)
+            [(lists, _)] = each_block(shortlist, [histories.take(block)])
             matches = lists.places[:, :, None] == np.where(places > 0, places, -1)[block, None]
             falls = effects(self.rerank, lists, self.signals.names, matches.any(axis=2))
             for case, slot, shown in np.argwhere(matches):

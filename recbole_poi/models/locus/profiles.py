@@ -65,8 +65,8 @@ def _factors(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:
 def _opinions(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:
     """Each place's mean rating or sentiment, standardised and shrunk towards zero."""
     tables = np.zeros((len(folds), data.shape[1]), dtype=np.float32)
-    if data.rating is not None and not np.isnan(data.rating).all():
-        cells = data.pair_means(data.rating).tocoo()
+    if (ratings := data.known_rating) is not None:
+        cells = data.pair_means(ratings).tocoo()
     elif felt := sentiment(data):
         cells = felt.levels.tocoo()
     else:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import torch
 
 from recbole_poi.data.cache import Arrays
-from recbole_poi.data.ranking import top_places
 from recbole_poi.data.training import TrainingData
-from recbole_poi.data.visits import DAY, HOUR, Histories, is_weekend
+from recbole_poi.data.visits import DAY, HOUR, Histories, is_weekend, slices
 from recbole_poi.models.locus import crowd, habit, likeness, nearness
 from recbole_poi.models.locus.asked import Asked, ask
+from recbole_poi.models.locus.rough import best_places, rough_scores
 
 GROUPS = {
     "habit": habit.NAMES,
@@ -53,7 +54,7 @@ def usable_groups(data: TrainingData, task: str) -> list[str]:
     usable = {
         "habit": task == "next",
         "trend": timed,
-        "distance": not np.isnan(places.coordinates).all(),
+        "distance": places.has_coordinates,
         "text": data.text is not None or any(places.names) or "tags" in places.table,
         "category": any(places.categories),
         "opinion": opinions,
@@ -74,8 +75,7 @@ class Signals:
 
     def blocks(self, n_cases: int) -> list[slice]:
         """Cut cases into blocks whose tables over all places stay small."""
-        size = max(8, _CELLS_PER_BLOCK // self.n_places)
-        return [slice(start, start + size) for start in range(0, n_cases, size)]
+        return slices(n_cases, max(2, _CELLS_PER_BLOCK // self.n_places))
 
     def shortlist(self, histories: Histories, profiles: Arrays) -> tuple[Shortlists, np.ndarray]:
         """Return the shortlists, and the `[cases, places]` rough scores that chose them."""
@@ -86,43 +86,19 @@ class Signals:
             wide["neighbours"] = crowd.neighbours(asked, self.crowd, wide["visitors"])
         if "moves" in self.groups:
             wide["moves"] = crowd.moves(asked, self.crowd)
-        rough = self._rough_scores(asked, wide)
-        places = top_places(self._preferring(asked, histories, rough), self.size)
-        narrow = {
-            name: table[np.arange(len(places))[:, None], places] for name, table in wide.items()
-        }
-        parts = [self._group(group, asked, places, narrow, profiles) for group in self.groups]
-        values = np.concatenate(parts, axis=2, dtype=np.float16, casting="unsafe")
-        return Shortlists(places, values, _context(asked), asked.anchors[:, 0]), rough
-
-    def _rough_scores(self, asked: Asked, wide: Arrays) -> np.ndarray:
-        """Others' votes, with a floor that lets in places nobody has visited, times nearness."""
-        rough = np.ones((len(asked.user), self.n_places), dtype=np.float32)
-        if "visitors" in wide:
-            votes = wide["neighbours"][:, :, 0] + wide["neighbours"][:, :, 1]
-            votes *= 20 / (votes.max(axis=1, keepdims=True) + 1e-9)
-            rough = votes + 0.1 * np.sqrt(wide["visitors"] + 1)
-        if "moves" in wide:
-            rough += 100 * wide["moves"][:, :, 2]
+        near, rough = None, np.empty((len(histories), self.n_places), dtype=np.float32)
         if "distance" in self.groups:
             near = nearness.rough_nearness(asked, self.position, _ROUGH_KM[self.task])
-            rough *= np.sqrt(near + 1e-6)
-        return rough
-
-    def _preferring(self, asked: Asked, histories: Histories, rough: np.ndarray) -> np.ndarray:
-        """Keep visited places off the shortlist, or give the likeliest two thirds of it."""
-        scores = rough.copy()
-        scores[:, 0] = -np.inf
-        case, rows = histories.rows()
-        if self.task == "discover":
-            scores[case, asked.place[rows]] = -np.inf
-        elif "habit" in self.groups:
-            recent = np.zeros_like(rough)
-            np.add.at(recent, (case, asked.place[rows]), (asked.stop[case] - rows + 5.0) ** -0.7)
-            recent[recent == 0] = -np.inf
-            own = top_places(recent, max(1, 2 * self.size // 3))
-            np.put_along_axis(scores, own, np.where(own > 0, np.inf, -np.inf), axis=1)
-        return scores
+        rough_scores(rough, wide.get("visitors"), wide.get("neighbours"), wide.get("moves"), near)
+        places = best_places(
+            histories, rough, self.size, revisits=self.task == "next", habit="habit" in self.groups
+        )
+        cells = places + self.n_places * np.arange(len(places))[:, None]
+        narrow = {k: table.reshape(rough.size, -1).take(cells, axis=0) for k, table in wide.items()}
+        parts = [self._group(group, asked, places, narrow, profiles) for group in self.groups]
+        # NumPy converts to half precision in software, ten times as slowly.
+        values = torch.from_numpy(np.concatenate(parts, axis=2)).half().numpy()
+        return Shortlists(places, values, _context(asked), asked.anchors[:, 0]), rough
 
     def _group(
         self, group: str, asked: Asked, places: np.ndarray, narrow: Arrays, profiles: Arrays
@@ -131,7 +107,7 @@ class Signals:
             case "habit":
                 return habit.habit(asked, places, self.kind, self.position)
             case "crowd":
-                counts = narrow["visitors"][:, :, None], 1000 * narrow["neighbours"]
+                counts = narrow["visitors"], 1000 * narrow["neighbours"]
                 return np.log1p(np.concatenate(counts, axis=2))
             case "moves":
                 return np.log1p(300 * narrow["moves"])
