@@ -1,5 +1,6 @@
 """Building a model: fresh and ready to train, or from saved weights."""
 
+import random
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ def new_model(dataset: PlaceDataset) -> Any:
     """Build a model and fit its fixed parts."""
     config, training = dataset.config, dataset.training
     require_columns(training, dataset.traits.needs, config["model"])
+    init_seed(config["seed"], config["reproducibility"])
     with training.stages.timed("preparation"):
         model = _construct(dataset)
         if hasattr(model, "prepare"):
@@ -36,15 +38,17 @@ def new_model(dataset: PlaceDataset) -> Any:
 
 def saved_model(dataset: PlaceDataset, weights: Path) -> Any:
     """Build a model and give it saved weights."""
+    # Some of RecBole's models draw state that they do not save, so loading repeats the seed.
+    # init_seed would also reset the GPU generators and cuDNN flags of the program that loads.
+    for seed in (random.seed, np.random.seed, torch.default_generator.manual_seed):
+        seed(dataset.config["seed"])
     model = _construct(dataset).to(dataset.config["device"])
     load_weights(model, weights)
     return model.eval()
 
 
 def _construct(dataset: PlaceDataset) -> Any:
-    # Some of RecBole's models draw state that they do not save, so loading repeats the seed too.
     config = dataset.config
-    init_seed(config["seed"], config["reproducibility"])
     try:
         return config.model_class(config, dataset)
     except Exception as error:

@@ -38,14 +38,15 @@ def repaired(model_class: Any) -> type:
 class _NoDropoutInScores:
     """NGCF builds its dropout inside `forward`, so `eval()` does not turn it off."""
 
-    message_dropout: float
+    training: bool
 
-    def full_sort_predict(self, interaction: Any) -> torch.Tensor:
-        rate, self.message_dropout = self.message_dropout, 0.0
-        try:
-            return super().full_sort_predict(interaction)  # type: ignore[misc]
-        finally:
-            self.message_dropout = rate
+    @property
+    def message_dropout(self) -> float:
+        return self._rate if self.training else 0.0
+
+    @message_dropout.setter
+    def message_dropout(self, rate: float) -> None:
+        self._rate = rate
 
 
 class _BoundedSample:

@@ -10,6 +10,7 @@ from recbole.utils import InputType
 from torch.nn.functional import softplus
 
 from recbole_poi.data.visits import spans
+from recbole_poi.errors import UserError
 from recbole_poi.host.batches import NEGATIVE
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
@@ -30,6 +31,8 @@ class BPRkNN(WholeRows, GeneralRecommender):
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
         super().__init__(config, dataset)
         require_square_table("BPRkNN", self.n_items, copies=4)
+        if config["clip_grad_norm"]:
+            raise UserError("BPRkNN's gradients are sparse, so remove clip_grad_norm.")
         self.visited, self.penalty = dataset.training.visited, config["similarity_penalty"]
         self.upper = torch.nn.Parameter(torch.zeros(self.n_items**2))
         self._similarity: np.ndarray | None = None

@@ -61,7 +61,7 @@ def test_graph_models_score_their_best_epoch_and_not_their_last(run):
 
 @pytest.mark.parametrize("name", ["EASE", "ItemKNN"])
 def test_our_history_readers_give_recboles_scores_on_distinct_pairs(name, town):
-    trainer, data = trained(town, name)
+    trainer, data = trained(town, name, use_gpu=False)
     assert data.training.counts.max() > 1
     assert trainer.dataset.inter_matrix().tocsr().max() == 1
     histories = make_cases(data, TEST, trainer.config.protocol).histories

@@ -125,3 +125,8 @@ def test_it_learns_the_planted_town(run, model):
     popular = run("Pop", task=task).test["ndcg@10"]
     batches = {} if model in ("UCF", "USG") else {"train_batch_size": 128}
     assert run(model, epochs=15, **batches).test["ndcg@10"] > 1.3 * popular
+
+
+def test_bprknn_refuses_to_clip_its_sparse_gradients(run):
+    with pytest.raises(UserError, match="remove clip_grad_norm"):
+        run("BPRkNN", clip_grad_norm={"max_norm": 1})

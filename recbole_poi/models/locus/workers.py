@@ -1,7 +1,9 @@
 """Running blocks of cases side by side, one thread each."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import TypeVar
@@ -12,19 +14,34 @@ from threadpoolctl import ThreadpoolController
 Block = TypeVar("Block")
 Done = TypeVar("Done")
 
+_LIMITING = threading.Lock()
+
 
 def each_block(work: Callable[[Block], Done], blocks: Sequence[Block]) -> Iterator[Done]:
     """Yield each block's result in order, on as many threads as torch is allowed.
 
     A block's products are tiny, so threads of BLAS or torch inside it would only get in the way.
     """
-    pools, threads = _library_pools(), min(torch.get_num_threads(), len(blocks))
-    with pools.limit(limits=1, user_api="blas"):
+    threads = min(torch.get_num_threads(), len(blocks))
+    with _one_blas_thread():
         if threads < 2:
             yield from map(work, blocks)
             return
         with ThreadPoolExecutor(threads, initializer=_keep_to_this_thread) as pool:
             yield from pool.map(work, blocks)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit holds for the whole process, so a second caller would restore 1 for good."""
+    if not _LIMITING.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _library_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _LIMITING.release()
 
 
 def _keep_to_this_thread() -> None:
