@@ -19,6 +19,7 @@ from recbole_poi.convert.source_file import Batch, Block, SourceFile, not_encode
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant={"Infinity": "inf", "-Infinity": "-inf"}.get
 )
+_PLAIN_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _WORKERS = min(os.cpu_count() or 1, 4)
 
 
@@ -52,10 +53,23 @@ def read_known_json(
             yield oldest()
 
 
-def _parse_typed(block: Block, schemas: Sequence[pa.Schema]) -> pa.Table | None:
+def parse_uniform(block: Block) -> pa.Table | None:
+    """Read a block at Arrow's speed if every line has the first line's keys and plain types."""
+    try:
+        first = json.loads(block.data.partition(b"\n")[0])
+        schema = pa.schema({key: _PLAIN_TYPES[type(value)] for key, value in first.items()})
+    except (ValueError, RecursionError, AttributeError, KeyError):
+        return None
+    table = _parse_typed(block, [schema], other_keys="error") if schema else None
+    return table if table and not table.column(0).null_count else None  # A line of {} is no row.
+
+
+def _parse_typed(
+    block: Block, schemas: Sequence[pa.Schema], other_keys: str = "ignore"
+) -> pa.Table | None:
     whole = pa.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1)
     for schema in schemas:
-        known = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+        known = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
         try:
             table = pa.json.read_json(pa.BufferReader(block.data), whole, known)
             table.validate(full=True)

@@ -13,7 +13,7 @@ from recbole_poi.convert.cells import LISTS, read_text
 from recbole_poi.convert.collector import Collector
 from recbole_poi.convert.delimited import read_delimited
 from recbole_poi.convert.headers import CHECKIN_NAMES, CLOCK, PLACE_NAMES, Naming, find_header
-from recbole_poi.convert.json_lines import parse_objects, to_batch
+from recbole_poi.convert.json_lines import parse_objects, parse_uniform, to_batch
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.source_file import SEE_WHY, Batch, Role, SourceFile
 from recbole_poi.convert.sources import Sources, check_unpacked
@@ -24,6 +24,7 @@ from recbole_poi.errors import UserError
 _JSON = (".jsonl", ".ndjson", ".json")
 _PARQUET = (".parquet", ".pq")
 _PATTERN = r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|jsonl|ndjson|json|parquet|pq)"
+_MEASURES = (col.RATING, col.SENTIMENT, col.LATITUDE, col.LONGITUDE)
 _EXPECTED = "CSV, TSV, JSON Lines or Parquet file"
 
 
@@ -123,6 +124,15 @@ def _delimited(file: SourceFile, naming: Naming, options: Options) -> Iterator[_
 def _json(file: SourceFile, naming: Naming, options: Options) -> Iterator[_Rows]:
     seen: dict[str, object] = {}
     for block in file.blocks(options.encoding):
+        if table := parse_uniform(block):
+            headings = list(seen := seen | dict.fromkeys(table.column_names))
+            positions = naming.positions(file, headings)
+            if columns := _as_written(
+                table, {name: headings[at] for name, at in positions.items()}
+            ):
+                numbers = block.first_line + np.arange(len(table))
+                yield _Rows(Batch(file, numbers, columns), headings, positions)
+                continue
         lines, objects = parse_objects(file, block)
         for item in objects:
             seen.update(item)
@@ -131,6 +141,17 @@ def _json(file: SourceFile, naming: Naming, options: Options) -> Iterator[_Rows]
             positions = naming.positions(file, headings)
             keys = {name: headings[at] for name, at in positions.items()}
             yield _Rows(to_batch(file, lines, objects, keys), headings, positions)
+
+
+def _as_written(table: pa.Table, keys: Mapping[str, str]) -> dict[str, pa.Array] | None:
+    """Return columns as text, or None if one is absent or has lost its spelling, as 1.50 does."""
+    columns = {}
+    for name, key in keys.items():
+        exact = (pa.string(), pa.int64(), *[pa.float64()] * (name in _MEASURES))
+        if key not in table.column_names or table[key].type not in exact:
+            return None
+        columns[name] = table[key].chunk(0).cast(pa.string())
+    return columns
 
 
 def _parquet(file: SourceFile, naming: Naming, options: Options) -> Iterator[_Rows]:

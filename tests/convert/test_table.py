@@ -83,6 +83,24 @@ def test_json_lines_keep_long_numbers_lists_and_late_keys(table, small_blocks):
     assert result.places["categories"] == [[], ["Bar", "Books, Mags"]]
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        '{"user": 8, "place": "2020-01-01", "rating": 3, "seen": null}',
+        '{"user": 108000000000000000001, "place": "b", "rating": NaN}',
+        '{"user": 8.50, "place": 1e3, "rating": "4"}',
+        '{"user": 8, "place": "b", "text": "late"}',
+        '{}\n{"place": "b", "user": 8, "rating": 0.1}',
+    ],
+)
+@pytest.mark.parametrize("user", ["7", "7.10"])
+def test_json_lines_read_alike_at_either_speed(table, user, later):
+    lines = f'{{"user": {user}, "place": "007", "rating": 4.5, "seen": true}}\n{later}\n'
+    fast, slow = (table(blank + lines, name="visits.jsonl") for blank in ("", "\n"))
+    assert (fast.checkins, fast.places) == (slow.checkins, slow.places)
+    assert fast.checkins["user_id"][0] == user
+
+
 def test_parquet_types(table):
     times = pd.to_datetime(["2020-04-03 14:30:00.25", "2020-04-04 05:00:00.00"])
     frame = {
