@@ -9,14 +9,12 @@ Each run is a fresh process, and the loop is timed only until it has its two dat
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from measure import PROGRAM, measure
 
 LOOP = """
 import json, sys
@@ -104,16 +102,10 @@ def generate(folder, reviews):
             )
 
 
-def measure(name, command):
-    os.sync()  # Otherwise this run pays for the writes of the one before.
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{name} failed")
-    cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
-    print(f"{name}: {seconds:.1f} s ({cpu:.1f} s of CPU), peak memory {peak:.2f} GB", flush=True)
-    return seconds
+def timed(name, command):
+    cost = measure(*command)
+    print(f"{name:16}{cost}", flush=True)
+    return cost.seconds
 
 
 def main():
@@ -127,13 +119,12 @@ def main():
         generate(Path(scratch), args.reviews)
         size = sum(path.stat().st_size for path in Path(scratch).iterdir())
         print(f"{args.reviews:,} reviews, {size / 1e9:.2f} GB", flush=True)
-        program = Path(__file__).parents[1] / "run_recbole_poi.py"
-        convert = [sys.executable, program, "convert", "yelp", scratch, f"--data_path={scratch}"]
+        convert = [*PROGRAM, "convert", "yelp", scratch, f"--data_path={scratch}"]
         ours, loop = [], []
         for repeat in range(args.repeats):
-            ours.append(measure("convert", [*convert, f"--dataset=yelp{repeat}"]))
+            ours.append(timed("convert", [*convert, f"--dataset=yelp{repeat}"]))
             if not args.no_loop:
-                loop.append(measure("json.loads loop", [sys.executable, "-c", LOOP, scratch]))
+                loop.append(timed("json.loads loop", [sys.executable, "-c", LOOP, scratch]))
         if loop:
             print(f"ratio of the medians: {np.median(loop) / np.median(ours):.2f}")
 

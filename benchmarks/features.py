@@ -1,8 +1,8 @@
-"""Time and peak memory of each feature, as users call it.
+"""Time and peak memory of each feature as users call it, with peers beside it.
 
-REAL is a small converted data set with reviews. Everything is written under SCRATCH, and every
-command starts with an empty cache. "command" is a whole process, imports included; "Python" is the
-part of it spent inside `recbole_poi.run`. Nothing else should be running.
+REAL is a small converted data set with reviews and a split. Everything is written under SCRATCH,
+and a command starts with an empty cache unless it is marked warm. "command" is a whole process,
+imports included; "Python" is the library call alone. Nothing else should be running.
 """
 
 import argparse
@@ -11,11 +11,11 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-HERE = Path(__file__).parent
-PROGRAM = HERE.parent / "run_recbole_poi.py"
+from measure import PROGRAM, measure
+
+HERE = Path(__file__).resolve().parent
 # Users, places and check-ins of the synthetic cities, and whether they borrow real reviews.
 CITIES = {
     "tenth": (2_000, 4_000, 30_000, False),
@@ -26,108 +26,152 @@ CITIES = {
 }
 MODELS = """Pop MostVisited EASE ItemKNN UCF USG PMF HPM CoSoLoRec BPRkNN BPR LightGCN CARec Locus
 GRU LSTM STELLAR STRNN Flashback SASRec GRU4Rec GRU+SG GRU+POI2Vec GRU+GeoTeaser GRU+CAPE"""
-ONE = "--epochs=1"
+IN_RECBOLE = ("Pop", "EASE", "ItemKNN", "BPR", "LightGCN", "SASRec", "GRU4Rec")
+LIBRARY_CALL = """import time
+from recbole_poi import {0}
+start = time.perf_counter()
+{0}{1}
+print(time.perf_counter() - start)"""
+
+
+def flags(settings):
+    return [f"--{key}={value}" for key, value in settings.items()]
+
+
+def library_seconds(function, arguments):
+    cost = measure(sys.executable, "-c", LIBRARY_CALL.format(function, arguments))
+    return float(cost.printed.split()[-1])
+
+
+def show(label, cost, python=None, peer=None, note=""):
+    line = f"{label:46} command {cost}" + (f"  Python {python:7.2f} s" if python else "")
+    line += f"  peer {peer} {peer.seconds / cost.seconds:5.1f}x" if peer else ""
+    print(f"{line}  {note}".rstrip(), flush=True)
 
 
 class Bench:
-    def __init__(self, real, scratch):
-        self.real, self.scratch = real, scratch
+    def __init__(self, real, scratch, stock_python):
+        self.real, self.scratch, self.stock_python = real, scratch.resolve(), stock_python
+        self.output = self.scratch / "output"
         scratch.mkdir(parents=True, exist_ok=True)
 
-    def process(self, label, *arguments):
-        """Run Python with these arguments, and print its wall time and its peak memory."""
-        start = time.perf_counter()
-        child = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds, gigabytes = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-        failed = f"  exit {os.waitstatus_to_exitcode(status)}" if status else ""
-        print(f"{label:44} command {seconds:7.2f} s {gigabytes:5.2f} GB{failed}", flush=True)
+    def script(self, name, *arguments):
+        subprocess.run([sys.executable, HERE / f"{name}.py", *map(str, arguments)], check=True)
 
     def dataset(self, name):
-        """Return the flags that name a data set, having made it if it is not there yet."""
+        """Return a data set's folder, having made it if it is not there yet."""
         folder = self.scratch / name
         if not folder.exists() and name == self.real.name:
             shutil.copytree(self.real, folder)
         elif not folder.exists():
             *sizes, borrows = CITIES[name]
-            maker = [HERE / "make_city.py", folder, *map(str, sizes)]
-            subprocess.run(
-                [sys.executable, *maker, *[f"--texts={self.real}"] * borrows], check=True
-            )
-        return [f"--data_path={self.scratch}", f"--dataset={name}"]
+            self.script("make_city", folder, *sizes, *[f"--texts={self.real}"] * borrows)
+        return folder
 
-    def command(self, name, *arguments, warm=False):
-        """Run a command that writes an output folder, and return that folder."""
-        flags, output = self.dataset(name), self.scratch / "output"
-        for stale in [output] + [self.scratch / name / "cache"] * (not warm):
+    def fresh(self, name, warm=False):
+        """Clear the output and, unless `warm`, the cache. Return the settings that name them."""
+        for stale in [self.output] + [self.dataset(name) / "cache"] * (not warm):
             shutil.rmtree(stale, ignore_errors=True)
-        flags += [f"--output={output}", "--show_progress=False"]
-        self.process(f"{name} {' '.join(arguments)}".replace("--", ""), PROGRAM, *arguments, *flags)
-        if (output / "result.json").exists():
-            result = json.loads((output / "result.json").read_text())
-            stages = result["seconds"]
-            slow = ", ".join(f"{k} {v:.1f}" for k, v in stages.items() if k != "total" and v > 0.1)
-            print(f"{'':44} Python  {stages['total']:7.2f} s: {slow}; cached {result['cached']}")
-        return output
+        paths = {"data_path": str(self.scratch), "output": str(self.output)}
+        return {"dataset": name, "show_progress": False, **paths}
 
-    def convert(self, name):
-        self.dataset(name)
-        table = self.scratch / f"{name}.csv"
-        flags = ["--dataset=converted", f"--data_path={self.scratch}"]
-        self.process(f"{name} convert table", PROGRAM, "convert", "table", table, *flags)
+    def train(self, name, model, *, warm=False, beside_stock=False, **settings):
+        cost = measure(*PROGRAM, f"--model={model}", *flags(settings | self.fresh(name, warm)))
+        stages = json.loads((self.output / "result.json").read_text())["seconds"]
+        total, peer = stages.pop("total"), None
+        if beside_stock and self.stock_python:
+            stock = [self.stock_python, HERE / "stock.py", self.dataset(name), model]
+            peer = measure(*stock, f"--settings={json.dumps(settings)}")
+        slow = ", ".join(f"{stage} {spent:.1f}" for stage, spent in stages.items() if spent > 0.1)
+        show(f"{name} {model}{' warm' * warm} {' '.join(flags(settings))}", cost, total, peer, slow)
 
-    def small(self, name=None):
-        name = name or self.real.name
-        self.process("--help", PROGRAM, "--help")
+    def both_ways(self, name, command, **settings):
+        cost = measure(*PROGRAM, command, *flags(settings | self.fresh(name)))
+        python = library_seconds(command, f"(**{settings | self.fresh(name)!r})")
+        show(f"{name} {command}", cost, python)
+
+    def recommend(self, name, model):
+        """Time the run that was trained last."""
+        with (self.dataset(name) / f"{name}.inter").open() as rows:
+            user = [next(rows), next(rows)][1].split("\t")[0]
+        asked = {f"--user={user}": f"recommend({user!r})", "--all_users": "recommend_many()"}
+        for flag, call in asked.items():
+            cost = measure(*PROGRAM, "recommend", self.output, flag, "--format=csv")
+            python = library_seconds("load", f"({str(self.output)!r}).{call}")
+            show(f"{name} recommend {model} {flag}", cost, python)
+
+    def convert(self, name, layouts=None):
+        folder = self.scratch / "layouts"
+        self.script("layouts", self.dataset(name), folder)
+        jobs = json.loads((folder / "jobs.json").read_text())
+        for layout in layouts or jobs:
+            kind, source, peer = jobs[layout].values()
+            where = {"dataset": f"from-{layout}", "data_path": str(folder)}
+            cost = measure(*PROGRAM, "convert", kind, source, *flags(where))
+            python = library_seconds("convert_data", f"({kind!r}, {source!r}, **{where!r})")
+            plain = [sys.executable, HERE / "plain_convert.py", json.dumps(peer), folder / "plain"]
+            show(f"{name} convert {layout}", cost, python, measure(*plain))
+        shutil.rmtree(folder)
+
+    def everything(self, name):
         for model in MODELS.split():
-            self.command(name, f"--model={model}", ONE)
-        self.command(name, "compare", "--models=CARec,BPR,EASE,Pop", ONE)
-        run = self.command(name, "--model=CARec", ONE, warm=True)
-        self.process(
-            f"{name} recommend all_users", PROGRAM, "recommend", run, "--all_users", "--format=csv"
-        )
+            self.train(name, model, beside_stock=model in IN_RECBOLE, epochs=1)
+            if model in ("CARec", "Locus"):
+                self.recommend(name, model)
+        self.both_ways(name, "compare", models="CARec,BPR,EASE,Pop", epochs=1)
+        self.both_ways(name, "tune", model="BPR", trials=4, epochs=3)
+        self.script("stages", self.dataset(name))
+
+    def small(self):
+        show("--help", measure(*PROGRAM, "--help"))
+        self.convert(self.real.name)
+        self.everything(self.real.name)
+        for script in ("sentiment", "cape_text"):
+            self.script(script, self.dataset(self.real.name))
 
     def large(self):
-        self.small("city")
+        self.convert("instagram-size")
+        self.everything("city")
 
     def carec(self):
-        self.command(self.real.name, "--model=CARec")
-        self.command("yelp-size", "--model=CARec")
-        self.command("yelp-size", "--model=CARec", "--order_weight=2", ONE, warm=True)
-
-    def cape(self):
-        self.command(
-            "instagram-size",
-            "--model=GRU+CAPE",
-            "--embedding_size=300",
-            ONE,
-            "--eval_step=0",
-            "--targets=trajectory_end",
-        )
+        for name in (self.real.name, "yelp-size"):
+            self.train(name, "CARec")
+            self.train(name, "CARec", warm=True, order_weight=2)
 
     def papers(self):
-        self.command("yelp-size", "--model=Locus", ONE)
+        self.train("yelp-size", "Locus", epochs=1)
         for model in ("CARec", "SASRec", "Locus"):
-            self.command("instagram-size", f"--model={model}", ONE)
+            self.train("instagram-size", model, epochs=1)
+        self.train("instagram-size", "GRU+CAPE", embedding_size=300, epochs=1)
 
     def growth(self):
         for name in ("tenth", "city"):
-            self.convert(name)
+            self.convert(name, ["table_csv"])
             for model in ("CARec", "GRU+CAPE", "Locus"):
-                self.command(name, f"--model={model}", ONE)
+                self.train(name, model, epochs=1)
 
     def wide(self):
-        for model in ("EASE", "BPRkNN", "CARec", "Locus"):
-            self.command("wide", f"--model={model}", ONE)
+        for model in ("EASE", "BPRkNN"):
+            command = [*PROGRAM, f"--model={model}", *flags(self.fresh("wide"))]
+            cost = measure(*command, expected_status=2)
+            show(f"wide {model}", cost, note=cost.printed.strip())
+        for model in ("CARec", "Locus"):
+            self.train("wide", model, epochs=1)
 
 
-SECTIONS = ["small", "large", "carec", "cape", "papers", "growth", "wide"]
+SECTIONS = ["small", "large", "carec", "papers", "growth", "wide"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("real", type=Path)
     parser.add_argument("scratch", type=Path)
+    parser.add_argument("--stock_python", type=os.path.abspath, help="of unmodified RecBole")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     args = parser.parse_args()
+    bench = Bench(args.real, args.scratch, args.stock_python)
+    for model in ("CARec", "Locus"):  # numba compiles each kernel once, at its first use.
+        measure(
+            *PROGRAM, f"--model={model}", "--task=next", "--epochs=1", *flags(bench.fresh("tenth"))
+        )
     for section in args.only:
-        getattr(Bench(args.real, args.scratch), section)()
+        getattr(bench, section)()

@@ -1,12 +1,13 @@
-"""Write a synthetic city of any size as a data set, and beside it as a CSV table."""
+"""Write a synthetic city of any size as a data set, with the default split written down."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
+import pandas as pd
 
+from recbole_poi.data.columns import PARTS
+from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.store import read_dataset, write_dataset
 from recbole_poi.data.synthetic import synthetic_city
 
@@ -23,6 +24,7 @@ if __name__ == "__main__":
         drawn = real.iloc[np.random.default_rng(0).integers(len(real), size=args.checkins)]
         # The generated sentence stays, so that no two texts are equal and none is scored for free.
         city.checkins["text"] = drawn.reset_index(drop=True) + " " + city.checkins["text"]
+    users, places = (pd.factorize(city.checkins[name])[0] for name in ("user_id", "item_id"))
+    parts = assign_parts(users, places, city.checkins["timestamp"].to_numpy(), SplitRule())
+    city.checkins["split"] = pd.Categorical.from_codes(parts, PARTS)
     write_dataset(args.folder, city, {"synthetic": True})
-    plain = city.checkins.astype({"user_id": "str", "item_id": "str"})
-    csv.write_csv(pa.Table.from_pandas(plain), args.folder.with_suffix(".csv"))

@@ -76,7 +76,7 @@ def main():
         metrics = dict(trainer.evaluate(valid, load_best_model=False))
         end = time.perf_counter()
         elapsed += end - start
-        if sequential:
+        if sequential and trainer.epochs > 1:
             metrics["mrr"] = uncut_mrr(trainer, valid)
         times = {"train_seconds": trained - start, "valid_seconds": end - trained}
         print(json.dumps({"epoch": epoch + 1, "elapsed": elapsed, **times, **metrics}), flush=True)

@@ -6,13 +6,11 @@ It works on a temporary copy of a converted data set, so that every start has an
 import argparse
 import json
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-PROGRAM = Path(__file__).parents[1] / "run_recbole_poi.py"
+from measure import PROGRAM, measure
+
 SPACE = """
 learning_rate: {loguniform: [0.002, 0.02]}
 user_penalty: {loguniform: [0.001, 0.1]}
@@ -26,11 +24,7 @@ def cold(source, home, *arguments):
     shutil.copytree(source, home / source.name, ignore=shutil.ignore_patterns("cache"))
     common = ["--model=CARec", f"--dataset={source.name}", f"--data_path={home}"]
     common += [f"--output={home / 'out'}", "--show_progress=False"]
-    start = time.perf_counter()
-    subprocess.run(
-        [sys.executable, PROGRAM, *arguments, *common], check=True, stdout=subprocess.PIPE
-    )
-    return time.perf_counter() - start
+    return measure(*PROGRAM, *arguments, *common).seconds
 
 
 def main():
