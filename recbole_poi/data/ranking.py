@@ -45,9 +45,12 @@ def _ranks(
     for target in range(len(cases)):
         row = scores[cases[target]]
         score, tie = row[places[target]], ties[places[target]]
-        ahead = 0
+        ahead = level = np.int32(0)
         for other in range(len(row)):
-            ahead += (row[other] > score) | ((row[other] == score) & (ties[other] < tie))
+            ahead = np.int32(ahead + (row[other] > score))
+            level = np.int32(level + (row[other] == score))
+        for other in range(len(row) if level > 1 else 0):
+            ahead = np.int32(ahead + ((row[other] == score) & (ties[other] < tie)))
         ranks[target] = ahead + 1
     return ranks
 

@@ -13,17 +13,19 @@ from recbole_poi.host.queries import Query, make_query, with_places
 
 _PAIRS_PER_PREDICT = 4096
 # On a CPU, scores and a sequence's activations are fastest while they fit in cache.
-_SCORES_PER_THREAD, _FEWEST_CASES, _MOST_SEQUENCES = 1 << 19, 64, 256
+_SCORES_PER_THREAD, _FEWEST_CASES, _MOST_PADDED_ON_CPU = 1 << 19, 64, 256
+_MOST_SEQUENCES = 2048
 
 
 def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
     """Cut cases into batches whose scores fit in `eval_batch_size`."""
-    size = dataset.config["eval_batch_size"] // dataset.item_num
-    if dataset.config["device"].type == "cpu" and not dataset.traits.causal:
+    size, device = dataset.config["eval_batch_size"] // dataset.item_num, dataset.config["device"]
+    if dataset.traits.sequential:
+        padded_on_cpu = device.type == "cpu" and not dataset.traits.causal
+        size = min(size, _MOST_PADDED_ON_CPU if padded_on_cpu else _MOST_SEQUENCES)
+    elif device.type == "cpu":
         fitting = _SCORES_PER_THREAD * torch.get_num_threads() // dataset.item_num
-        size = min(
-            size, _MOST_SEQUENCES if dataset.traits.sequential else max(fitting, _FEWEST_CASES)
-        )
+        size = min(size, max(fitting, _FEWEST_CASES))
     return slices(n_cases, size)
 
 
@@ -46,13 +48,15 @@ def score_places(
 
     raw = raw.reshape(len(histories), dataset.item_num)[:n_cases]
     raw = raw if raw.dtype == torch.float64 else raw.float()
-    # This also copies, so that masking cannot write into the model's own tensors.
-    limits = torch.finfo(raw.dtype)
-    clamped = raw.clamp(limits.min, limits.max).contiguous()
-    clamped[:, 0] = -torch.inf
-    if clamped.max().isnan():
-        raise UserError(f"{dataset.config['model']} gave a NaN score. Try a lower learning_rate.")
-    scores = clamped.cpu().numpy()
+    if not type(model).__module__.startswith("recbole_poi.models."):
+        raw = raw.clone()  # Others may hand out their own tensors, which masking would change.
+    if not raw.sum().isfinite():
+        if raw[:, 1:].isnan().any():
+            name = dataset.config["model"]
+            raise UserError(f"{name} gave a NaN score. Try a lower learning_rate.")
+        raw = raw.clamp(torch.finfo(raw.dtype).min, torch.finfo(raw.dtype).max)
+    scores = raw.contiguous().cpu().numpy()
+    scores[:, 0] = -np.inf
     if masked is not None:
         scores[masked.nonzero()] = -np.inf
     return scores

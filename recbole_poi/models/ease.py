@@ -11,9 +11,24 @@ from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models.closed_form import ClosedForm, require_square_table
 
+_FEW_USERS_PER_PLACE = 0.7
+_LEAST_PENALTY_FOR_WOODBURY = 1.0  # Below it, the subtraction loses too many digits.
+
 
 def inverse_gram(visited: sp.csr_array, penalty: float) -> np.ndarray:
-    """Return the inverse of `visited.T @ visited + penalty * I`, by Cholesky, in place."""
+    """Return the inverse of `visited.T @ visited + penalty * I`."""
+    n_users, n_places = visited.shape
+    if n_users > _FEW_USERS_PER_PLACE * n_places or penalty < _LEAST_PENALTY_FOR_WOODBURY:
+        return _by_cholesky(visited, penalty)
+    # Woodbury's identity needs only the smaller inverse, over users.
+    visitors = visited.T.tocsr()
+    inverse = visitors @ np.ascontiguousarray((visitors @ _by_cholesky(visitors, penalty)).T)
+    inverse /= -penalty
+    inverse[np.diag_indices(n_places)] += 1 / penalty
+    return inverse
+
+
+def _by_cholesky(visited: sp.csr_array, penalty: float) -> np.ndarray:
     gram = torch.from_numpy((visited.T @ visited).toarray(order="F"))
     gram.diagonal().add_(penalty)
     try:

@@ -1,12 +1,17 @@
 """Probabilistic matrix factorisation, solved by alternating least squares."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numba
 import numpy as np
 import scipy.sparse as sp
 
+from recbole_poi.data.visits import slices
+from recbole_poi.models.workers import each_block
+
 _SWEEPS = 15
+_ROWS_PER_BLOCK = 512
 _STEPS_PER_SWEEP = 4
 _START_SCALE = 0.1
 
@@ -39,12 +44,25 @@ def factorize(
     by_user = values.astype(np.float32)
     by_place = by_user.T.tocsr()
     users, places = (rng.normal(0, _START_SCALE, (n, size)).astype("f4") for n in values.shape)
+    gram, ridge = places.T @ places, penalty * np.eye(size, dtype=np.float32)
     for _ in range(_SWEEPS):
         for rows, own, other in ((by_user, users, places), (by_place, places, users)):
-            shared = zero_weight * (other.T @ other) + penalty * np.eye(size, dtype=np.float32)
-            cells = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
-            _improve(own, other, *cells, shared, np.float32(1 - zero_weight))
+            gram = _half_sweep(rows, own, other, zero_weight * gram + ridge, 1 - zero_weight)
     return Factors(users, places)
+
+
+def _half_sweep(
+    rows: sp.csr_array, own: np.ndarray, other: np.ndarray, shared: np.ndarray, extra: float
+) -> np.ndarray:
+    """Improve every row of `own` in place, and return the new `own.T @ own`."""
+    ends, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
+
+    def work(block: slice) -> np.ndarray:
+        cells = ends[block.start : block.stop + 1], columns, rows.data
+        _improve(own[block], other, *cells, shared, np.float32(extra))
+        return own[block].T @ own[block]
+
+    return reduce(np.add, each_block(work, slices(len(own), _ROWS_PER_BLOCK)))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

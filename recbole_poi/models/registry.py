@@ -24,6 +24,7 @@ OUR_MODELS = {
     "HPM": "hpm",
     "ItemKNN": "itemknn",
     "LSTM": "recurrent",
+    "LightGCN": "lightgcn",
     "Locus": "locus.model",
     "MostVisited": "most_visited",
     "PMF": "pmf",

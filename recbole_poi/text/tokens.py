@@ -11,6 +11,7 @@ _EMOJI = "\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff"  # Not 
 _MARKS = "\u0300-\u036f\u0483-\u0489\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0e4e"
 _WORD = re.compile(rf"(?:[^\W_]|[{_MARKS}])+(?:'[^\W_]+)*|[\U0001f1e6-\U0001f1ff]{{2}}|[{_EMOJI}]")
 _LONGEST_WORD = 40
+_PUNCTUATION = '.,!?:;()"*'
 _CONTRACTION = re.compile(r"'(?:s|d|m|ll|re|ve)$")
 
 
@@ -29,10 +30,11 @@ def tokenize(text: str) -> list[str]:
     words (`#CentralPark` gives "central" and "park") and each emoji is a word. No token spans
     white space, so a text may be cut there first.
     """
-    if not (text.isascii() and text.isalpha() and text.islower()):
-        text = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-        text = _NOT_WORDS.sub(" ", text)
-        text = _HASHTAG.sub(lambda tag: " " + _CAMEL_CASE_JOINT.sub(" ", tag[1]), text).lower()
+    if (bare := text.strip(_PUNCTUATION)).isascii() and bare.isalpha():  # Most pieces of a text.
+        return [bare.lower()] * _has_content(bare.lower())
+    text = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    text = _NOT_WORDS.sub(" ", text)
+    text = _HASHTAG.sub(lambda tag: " " + _CAMEL_CASE_JOINT.sub(" ", tag[1]), text).lower()
     words = (_CONTRACTION.sub("", word) for word in _WORD.findall(text))
     return [word for word in words if _has_content(word)]
 

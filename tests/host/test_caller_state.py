@@ -6,7 +6,7 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import recbole_poi
-from recbole_poi.models.locus.workers import each_block
+from recbole_poi.models.workers import each_block
 
 
 def blas_threads():

@@ -44,6 +44,14 @@ def test_scores_are_finite_and_padding_is_last(case):
     assert (every[:, 0] == -np.inf).all()
 
 
+def test_the_caller_may_write_on_the_scores(case):
+    *_, trainer, histories = case
+    for some in (histories, histories.take(slice(0, 1))):
+        before = scores(trainer, some).copy()
+        scores(trainer, some)[:] = -7
+        np.testing.assert_array_equal(scores(trainer, some), before)
+
+
 def test_pair_scores_match_the_full_ranking(case):
     *_, trainer, histories = case
     cases, places = np.arange(40), np.arange(40) * 2 + 1

@@ -1,11 +1,14 @@
 """The fast paths give what the plain ones do."""
 
+import numpy as np
 import pytest
+import scipy.sparse as sp
 import torch
 from helpers import trained
 
 from recbole_poi import register_model
 from recbole_poi.host.builtin import builtin_model
+from recbole_poi.models.ease import inverse_gram
 from recbole_poi.models.products import dot_rows
 
 
@@ -34,11 +37,21 @@ def test_products_and_their_gradients_equal_torchs(shape, layout):
         {"learner": "adagrad", "clip_grad_norm": {"max_norm": 0.01}},
     ],
 )
-def test_our_bpr_learns_the_weights_of_recboles(settings, town):
-    register_model(builtin_model("BPR"), "StockBPR")
+@pytest.mark.parametrize("model", ["BPR", "LightGCN"])
+def test_our_copies_learn_the_weights_of_recboles_models(model, settings, town):
+    register_model(builtin_model(model), "Stock")
     ours, stock = (
         trained(town, name, epochs=3, train_batch_size=128, use_gpu=False, **settings)[0].model
-        for name in ("BPR", "StockBPR")
+        for name in (model, "Stock")
     )
     assert type(ours) is not type(stock)
     torch.testing.assert_close(ours.state_dict(), stock.state_dict())
+
+
+@pytest.mark.parametrize("penalty", [0.5, 1, 250])
+@pytest.mark.parametrize("n_users", [30, 200])
+def test_eases_inverse_is_right_with_few_users_and_with_many(n_users, penalty):
+    visited = (np.random.default_rng(0).random((n_users, 80)) < 0.1).astype(np.float32)
+    inverse = inverse_gram(sp.csr_array(visited), penalty)
+    product = inverse @ (visited.T @ visited + penalty * np.eye(80))
+    np.testing.assert_allclose(product, np.eye(80), atol=1e-4)

@@ -1,6 +1,7 @@
 """CARec's overall preference p(u, v): the product of three fixed preferences (sections 4.1-4.3)."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import slices
 from recbole_poi.models.factorization import Factors, factorize
 from recbole_poi.models.products import dot_rows
+from recbole_poi.models.workers import each_block
 from recbole_poi.text.sentiment import sentiment
 from recbole_poi.text.topics import Topics, reweight_by_visitors, topics
 
 _FLOOR = 1e-4
-_CELLS_PER_BLOCK = 1 << 21
+_USERS_PER_BLOCK, _CELLS_IN_CACHE = 64, 1 << 18
 
 
 @dataclass(frozen=True)
@@ -33,34 +35,39 @@ class Guide:
 
     def of_pairs(self, users: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Return p for each user and place."""
-        blocks = 1 + len(users) * 64 // _CELLS_PER_BLOCK
-        parts = []
-        for some, theirs in zip(*(np.array_split(v, blocks) for v in (users, places)), strict=True):
+
+        def of(block: slice) -> np.ndarray:
+            some, theirs = users[block], places[block]
             dots = [np.vecdot(f.users[some], f.places[theirs]) for f, _ in self.preferences]
-            parts.append(self._product([torch.from_numpy(values) for values in dots]))
-        return np.concatenate(parts)
+            return self._product([torch.from_numpy(values) for values in dots])
+
+        return np.concatenate([of(block) for block in slices(len(users), _CELLS_IN_CACHE // 64)])
 
     def best_unvisited(self, visited: sp.csr_array, count: int) -> np.ndarray:
         """Return `[users, count]` unvisited places by falling p, with 0 where too few are left."""
-        size = max(32, _CELLS_PER_BLOCK // visited.shape[1])
         tables = [
             (torch.from_numpy(f.users), torch.from_numpy(f.places)) for f, _ in self.preferences
         ]
-        best = np.empty((visited.shape[0], count), dtype=np.int32)
-        for block in slices(len(best), size):
-            scores = self._product([dot_rows(users[block], places) for users, places in tables])
+
+        def best_of(block: slice) -> np.ndarray:
+            scores = np.empty((len(tables[0][0][block]), visited.shape[1]), dtype=np.float32)
+            for some in slices(visited.shape[1], _CELLS_IN_CACHE // _USERS_PER_BLOCK):
+                dots = [dot_rows(users[block], places[some]) for users, places in tables]
+                scores[:, some] = self._product(dots)
             scores[:, 0] = scores[visited[block].nonzero()] = -np.inf
-            best[block] = top_places(scores, count)
-        return best
+            return top_places(scores, count).astype(np.int32)
+
+        return np.vstack(list(each_block(best_of, slices(visited.shape[0], _USERS_PER_BLOCK))))
 
     def _product(self, values: list[torch.Tensor]) -> np.ndarray:
-        product = torch.ones_like(values[0])
-        for value, (_, power) in zip(values, self.preferences, strict=True):
-            if self.clamp:
-                product *= value.clamp_(min=_FLOOR).pow_(power)
-            else:
-                product *= value.sign() * value.abs().pow_(power)
-        return product.numpy()
+        powers = (power for _, power in self.preferences)
+        return reduce(torch.Tensor.mul_, map(self._raised, values, powers)).numpy()
+
+    def _raised(self, values: torch.Tensor, power: float) -> torch.Tensor:
+        if not self.clamp:
+            return values.sign() * values.abs().pow_(power)
+        values.clamp_(min=_FLOOR)
+        return values if power == 1 else values.log_().mul_(power).exp_()  # Faster than pow.
 
 
 @dataclass(frozen=True)

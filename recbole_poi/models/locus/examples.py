@@ -12,7 +12,7 @@ from recbole_poi.data.visits import Histories, count_matrix, spans
 from recbole_poi.errors import UserError
 from recbole_poi.models.locus.profiles import fold_of_users
 from recbole_poi.models.locus.signals import Signals
-from recbole_poi.models.locus.workers import each_block
+from recbole_poi.models.workers import each_block
 
 # Under discover a history is at least this share of a user's rows, and the targets are the rows
 # after it, up to this share of its length: what a 70/10/20 split holds out.

@@ -22,8 +22,8 @@ from recbole_poi.models.locus.network import Network
 from recbole_poi.models.locus.profiles import PROFILED, fit_profiles
 from recbole_poi.models.locus.reasons import Teller, effects
 from recbole_poi.models.locus.signals import GROUPS, Shortlists, Signals, usable_groups
-from recbole_poi.models.locus.workers import each_block
 from recbole_poi.models.whole_rows import WholeRows
+from recbole_poi.models.workers import each_block
 
 _FOLDS = 5
 _SAMPLE_FOR_SCALE = 2000

@@ -75,7 +75,7 @@ class Signals:
 
     def blocks(self, n_cases: int) -> list[slice]:
         """Cut cases into blocks whose tables over all places stay small."""
-        return slices(n_cases, max(2, _CELLS_PER_BLOCK // self.n_places))
+        return slices(n_cases, max(4, _CELLS_PER_BLOCK // self.n_places))
 
     def shortlist(self, histories: Histories, profiles: Arrays) -> tuple[Shortlists, np.ndarray]:
         """Return the shortlists, and the `[cases, places]` rough scores that chose them."""

@@ -1,4 +1,4 @@
-"""Running blocks of cases side by side, one thread each."""
+"""Running blocks of work side by side, one thread each."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
