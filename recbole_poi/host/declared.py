@@ -25,6 +25,13 @@ _RECBOLE_DEFAULTS: dict[str, dict[str, Any]] = {
     "SASRecF": _CATEGORY_FIELD,
     "SimpleX": {"require_pow": False},
 }
+# RecBole's files declare these, and its models never read them.
+_WITHOUT_EFFECT = {
+    "DMF": Setting(
+        "embedding_size", 10, "int", "[10, 10]", "Use user_embedding_size and item_embedding_size."
+    ),
+    "RepeatNet": Setting("loss_type", "CE", "str", "{CE}", "RepeatNet has one loss."),
+}
 _REMEDIES = {
     "checkpoint_dir": "Use output.",
     "load_col": "Every known column is loaded.",
@@ -106,6 +113,8 @@ def _add_model(known: dict[str, Setting], model_class: type) -> None:
     for ancestor in reversed(recbole_ancestors(model_class)):
         _add_file(known, RECBOLE_PROPERTIES / "model" / f"{ancestor}.yaml", bound=True)
         _add(known, _RECBOLE_DEFAULTS.get(ancestor, {}))
+        if fixed := _WITHOUT_EFFECT.get(ancestor):
+            known[fixed.name] = fixed
     for base in reversed(model_class.__mro__):
         if base.__module__.startswith("recbole_poi."):
             _add_file(known, PROPERTIES / "model" / f"{base.__name__}.yaml")

@@ -70,3 +70,15 @@ def test_every_declared_default_is_within_its_own_range():
     assert len(settings) > 50
     for setting in settings:
         assert setting.parse(setting.default) == setting.default
+
+
+@pytest.mark.parametrize(
+    ("model", "setting", "remedy"),
+    [
+        ("DMF", {"embedding_size": 64}, "user_embedding_size"),
+        ("RepeatNet", {"loss_type": "BPR"}, "CE"),
+    ],
+)
+def test_a_setting_that_recbole_would_ignore_is_refused(model, setting, remedy):
+    with pytest.raises(UserError, match=remedy):
+        plan_run({"model": model, **setting})
