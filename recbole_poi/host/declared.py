@@ -60,6 +60,7 @@ def declared_settings(model_class: type, given: Mapping[str, Any]) -> dict[str, 
     _add(known, {"task": "next" if kind.sequential else "discover"})
     if not kind.closed_form:
         known |= _read(PROPERTIES / "optimizer.yaml")
+        _add(known, {"stopping_batches": 0} if "stopping_step" in given else {})
     if kind.sequential:
         known |= _read(PROPERTIES / "sequential.yaml")
     _add_model(known, model_class)

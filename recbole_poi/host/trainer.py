@@ -1,6 +1,7 @@
 """RecBole's trainer for a model, with our evaluation and no files of its own."""
 
 import logging
+import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -52,18 +53,19 @@ class _Loader:
         self.model, self.dataset = model, dataset
         self.rng = np.random.default_rng(dataset.config["seed"])
         self.bar = progress_bar(show=dataset.config["show_progress"])
+        self.batches = 0
         self.task = self.bar.add_task("Training", total=None)
 
     def __iter__(self) -> Iterator[Interaction]:
-        done = 0
-        for done, batch in enumerate(epoch_batches(self.model, self.dataset, self.rng), 1):
+        for done, batch in enumerate(epoch_batches(self.model, self.dataset, self.rng)):
             yield batch
-            self.bar.update(self.task, completed=done - 1)
-        self.bar.update(self.task, total=done)
+            self.batches = done + 1
+            self.bar.update(self.task, completed=done)
+        self.bar.update(self.task, total=self.batches)
 
 
 class PlaceTrainer:
-    """A mixin for any of RecBole's trainers. Their loops, optimisers and stopping rule stay."""
+    """A mixin for any of RecBole's trainers. Their loops and optimisers stay."""
 
     config: Any
     model: Any
@@ -92,6 +94,10 @@ class PlaceTrainer:
                 index + 1, time.perf_counter() - start, self.train_loss_dict[index], score
             )
             self.curve.append(point)
+            # On a small table a few epochs are too few steps to tell a plateau from noise.
+            between = loader.batches * self.config["eval_step"]
+            waits = math.ceil((self.config["stopping_batches"] or 0) / between)
+            self.stopping_step = max(self.config["stopping_step"], waits)
             if self.config["show_progress"] and not self.dataset.traits.closed_form:
                 line = "epoch %3d  loss %9.4f  valid %s %.4f"
                 logger.info(line, point.epoch, point.loss, self.config["valid_metric"], score)

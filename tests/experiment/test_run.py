@@ -150,3 +150,14 @@ def test_a_subclass_of_a_mended_model_is_mended(run):
 def test_impossible_settings_get_a_message(run, model, settings):
     with pytest.raises(UserError):
         run(model, **settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "waited"),
+    [({}, 121), ({"stopping_step": 4}, 5), ({"stopping_batches": 30, "eval_step": 2}, 16)],
+)
+def test_on_a_small_table_early_stopping_waits_for_enough_steps(run, settings, waited):
+    result = run(
+        "BPR", epochs=900, learning_rate=0.3, embedding_size=4, train_batch_size=10**6, **settings
+    )
+    assert sum(point.epoch > result.best_epoch for point in result.curve) == waited
