@@ -99,7 +99,7 @@ def _print_summary(summary: "Summary") -> None:
     print_table(["step", "rows dropped", "rows left"], steps)
     for note in summary.notes:
         print(printable(note))
-    command = ["recbole-poi", "train", "--model=CARec", f"--dataset={summary.folder.name}"]
+    command = ["recbole-poi", "train", "--model=Locus", f"--dataset={summary.folder.name}"]
     if summary.folder.parent != OPTIONS["data_path"].default:
         command.append(f"--data_path={summary.folder.parent}")
     print(f"Written to {summary.folder}. Next:\n\n  {shlex.join(command)}")

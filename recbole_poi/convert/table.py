@@ -97,9 +97,11 @@ def _read_table(file: SourceFile, naming: Naming, collector: Collector) -> Itera
     ]
     unused = [heading for at, heading in enumerate(headings) if heading and at not in used]
     if renamed:
-        collector.notes.append(f"Read {', '.join(renamed)}.")
+        collector.notes.append(f"In {file.label}, read {', '.join(renamed)}.")
     if unused:
-        collector.notes.append(f"Columns not used: {', '.join(unused)}. See --{naming.option}.")
+        collector.notes.append(
+            f"In {file.label}, columns not used: {', '.join(unused)}. See --{naming.option}."
+        )
     for name in first.columns.keys() & LISTS if collector.options.list_separator is None else ():
         cells = read_text(first, name)
         joined, punctuated = (pc.match_substring_regex(cells, p) for p in (r'\||^\["', "[,;]"))

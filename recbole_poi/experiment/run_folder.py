@@ -27,6 +27,7 @@ from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.trainer import Epoch
 from recbole_poi.host.traits import recbole_ancestors
 from recbole_poi.host.weights import save_weights
+from recbole_poi.models.registry import find_model
 
 FORMAT_VERSION = 1
 RESULT, SETTINGS, WEIGHTS, RANKS = "result.json", "settings.yaml", "weights.npz", "test_ranks.npz"
@@ -105,6 +106,13 @@ def read_run(folder: Path) -> SavedRun:
     """Rebuild a run's model. It needs neither the data set nor a GPU."""
     result = read_result(folder)
     _check_files(folder)
+    try:
+        find_model(name := result.model.partition("+")[0])
+    except UserError:
+        raise UserError(
+            f"{folder} was trained with {name}, which is not available here. Install the package "
+            "that provides it, or call register_model before loading."
+        ) from None
     config = plan_run({"config_files": folder / SETTINGS, "use_gpu": False})
     for ancestor in recbole_ancestors(config.model_class):
         config.final_config_dict.update(_NO_CHECKPOINT.get(ancestor, {}))

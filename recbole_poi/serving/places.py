@@ -1,6 +1,7 @@
 """The catalogue as callers see it: finding a place, filtering, and describing results."""
 
 import csv
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -161,6 +162,10 @@ class Places:
                     known, key=lambda k: (-len(self._by_category.get(_key(k), ())), k)
                 )
                 hint = did_you_mean(name, known) or f" The commonest: {', '.join(commonest[:8])}."
+                if whole := next((k for k in commonest if name in re.split(r"\s*[,;]\s*", k)), ""):
+                    hint = (
+                        f" {whole!r} is one category. To split it, convert with --list_separator."
+                    )
                 raise UserError(f"No place has the category {name!r}.{printable(hint)}")
             places += self._by_category[_key(name)]
         return places

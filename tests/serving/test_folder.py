@@ -176,3 +176,11 @@ def test_a_sweep_or_a_comparison_names_its_run_folder(folder_of, tmp_path, insid
     shutil.copytree(folder_of("EASE"), tmp_path / inside)
     with pytest.raises(UserError, match=f"such as .*{Path(inside).name}"):
         load(tmp_path)
+
+
+def test_a_run_of_a_model_that_is_not_installed_says_so(folder_of):
+    recbole_poi.register_model(registry.find_model("Pop")[1], "Borrowed")
+    folder = folder_of("Borrowed")
+    del registry._registered["Borrowed"]
+    with pytest.raises(UserError, match=r"trained with Borrowed.*register_model"):
+        recbole_poi.load(folder)

@@ -235,3 +235,9 @@ def test_similar_places_use_the_models_vectors_and_the_filters(carec):
         close["item_id"].tolist()
         == everything["item_id"][everything["distance_km"] <= 0.5].tolist()
     )
+
+
+def test_a_category_hidden_in_an_unsplit_cell_points_to_the_separator(loaded, town):
+    places = town.places.assign(categories=[["Sushi, Restaurant"]] * len(town.places))
+    with pytest.raises(UserError, match=r"'Sushi, Restaurant' is one category.*--list_separator"):
+        loaded("Pop", Tables(town.checkins, places)).recommend("u1", category="Restaurant")
