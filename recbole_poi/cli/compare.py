@@ -56,4 +56,5 @@ def _print_results(comparison: "Comparison") -> None:
         rows.append([name, value, interval, p_value, *others, f"{seconds:.1f}"])
     print(f"{describe_data(first)}: {first.cases['test']:,} test cases")
     print_table(["model", metric, "95% interval", "p", *beside, "training s"], rows)
-    print(legend(comparison))
+    if len(rows) > 1:
+        print(legend(comparison))

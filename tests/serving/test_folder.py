@@ -17,6 +17,7 @@ from recbole_poi import UserError, load
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment import train
+from recbole_poi.models import registry
 
 MODEL_FILES = ["settings.yaml", "weights.npz", "checkins.parquet", "places.parquet"]
 
@@ -179,8 +180,8 @@ def test_a_sweep_or_a_comparison_names_its_run_folder(folder_of, tmp_path, insid
 
 
 def test_a_run_of_a_model_that_is_not_installed_says_so(folder_of):
-    recbole_poi.register_model(registry.find_model("Pop")[1], "Borrowed")
+    registry.register_model(registry.find_model("Pop")[1], "Borrowed")
     folder = folder_of("Borrowed")
     del registry._registered["Borrowed"]
     with pytest.raises(UserError, match=r"trained with Borrowed.*register_model"):
-        recbole_poi.load(folder)
+        load(folder)

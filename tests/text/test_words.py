@@ -26,6 +26,10 @@ def test_tokens(text, words):
     assert tokenize(text) == words
 
 
+def test_punctuation_around_a_word_changes_nothing():
+    assert tokenize("Ewww....") == tokenize('("ewww")') == ["ewww"]
+
+
 def test_counts_equal_a_plain_loop_across_blocks(town, monkeypatch):
     monkeypatch.setattr(module, "_TEXTS_PER_BLOCK", 7)
     texts = ["", *town.checkins["text"][:30], " #OpenLate 🍕\n\nok ", ""]
