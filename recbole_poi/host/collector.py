@@ -1,7 +1,7 @@
 """Feeding RecBole's evaluator from the rank of each target."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -46,25 +46,19 @@ class Ranks:
 class RankCollector(Collector):
     """Counts the places ahead of each target, which needs no sort and gives ranks past top-k."""
 
-    def __init__(self, config: Any) -> None:
-        super().__init__(config)
-        self._batches: list[tuple[np.ndarray, ...]] = []
-        self._n_cases = 0
-
-    def collect(self, scores: np.ndarray, targets: sp.csr_array, *, keep_top: bool) -> None:
-        """Rank one batch of cases."""
-        cases, places = (index.astype(np.int64) for index in targets.nonzero())
-        top = np.zeros((len(scores), 0), dtype=np.int32)
-        if keep_top or self.register.need("rec.items"):
-            top = top_places(scores, max(self.topk)).astype(np.int32)
-        ranks = target_ranks(scores, cases, places)
-        self._batches.append((cases + self._n_cases, places, ranks, top))
-        self._n_cases += len(scores)
-
-    def finish(self) -> Ranks:
-        """Return the ranks collected, and leave what the evaluator reads in `data_struct`."""
-        ranks = Ranks(*map(np.concatenate, zip(*self._batches, strict=True)))
-        self._batches, self._n_cases = [], 0
+    def rank(
+        self, targets: sp.csr_array, batches: Iterable[tuple[slice, np.ndarray]], *, keep_top: bool
+    ) -> Ranks:
+        """Rank each batch of cases, and leave what the evaluator reads in `data_struct`."""
+        case, place = (index.astype(np.int64) for index in targets.nonzero())
+        width = max(self.topk) * (keep_top or self.register.need("rec.items"))
+        # Filled in place: small arrays kept between large scores would fragment the heap.
+        ranks = Ranks(case, place, np.zeros_like(case), np.zeros((targets.shape[0], width), "i4"))
+        for batch, scores in batches:
+            own = slice(*np.searchsorted(case, [batch.start, batch.stop]))
+            ranks.rank[own] = target_ranks(scores, case[own] - batch.start, place[own])
+            if width:
+                ranks.top[batch] = top_places(scores, width)
         self.data_struct.set("rec.topk", torch.from_numpy(ranks.hits(max(self.topk))))
         self.data_struct.set("rec.items", torch.from_numpy(ranks.top))
         return ranks

@@ -117,11 +117,12 @@ class PlaceTrainer:
         self.model.eval()
         clear_caches(self.model)
         with self.dataset.training.stages.timed("evaluation"):
-            for batch in case_batches(self.dataset, len(cases)):
-                histories, masked = cases.histories.take(batch), cases.masked[batch]
-                scores = score_places(self.model, self.dataset, histories, masked)
-                self.eval_collector.collect(scores, cases.targets[batch], keep_top=keep_top)
-            ranks = self.eval_collector.finish()
+            score = partial(score_places, self.model, self.dataset)
+            scored = (
+                (batch, score(cases.histories.take(batch), cases.masked[batch]))
+                for batch in case_batches(self.dataset, len(cases))
+            )
+            ranks = self.eval_collector.rank(cases.targets, scored, keep_top=keep_top)
             metrics = self.evaluator.evaluate(self.eval_collector.data_struct)
         if self.config["task"] == "next":
             digits = self.config["metric_decimal_place"]

@@ -40,6 +40,15 @@ def use_fast_layers(network: torch.nn.Module) -> None:
             layer.__class__ = Linear
 
 
+def _padded(rows: torch.Tensor) -> torch.Tensor:
+    """Round the number of rows up, by an eighth at most.
+
+    oneDNN keeps a kernel for each shape, and hundreds of them fragment the heap by gigabytes.
+    """
+    missing = -len(rows) % (1 << max(len(rows).bit_length() - 4, 0))
+    return torch.cat([rows, rows.new_zeros(missing, rows.shape[1])]) if missing else rows
+
+
 class _OneDnnProduct(torch.autograd.Function):
     """The operator that torch's own compiler emits. It has no gradient of its own."""
 
@@ -50,8 +59,10 @@ class _OneDnnProduct(torch.autograd.Function):
         ctx.save_for_backward(left, right)
         # With gaps between rows and between columns, oneDNN falls back on its slow reference code.
         right = right if right.T.is_contiguous() else right.contiguous()
-        product = torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
-        return product.detach()  # Autograd would not let a view be changed in place.
+        rows = left.reshape(-1, left.shape[-1])
+        product = torch.ops.mkldnn._linear_pointwise(_padded(rows), right, bias, "none", [], "")
+        # Detached, because autograd would not let a view be changed in place.
+        return product[: len(rows)].view(*left.shape[:-1], -1).detach()
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:

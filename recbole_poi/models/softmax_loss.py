@@ -8,7 +8,7 @@ from recbole_poi.models.products import dot_rows
 
 # On a CPU a block of logits that fits in cache is several times as fast as a whole batch.
 _LOGITS_PER_BLOCK = {"cpu": 1 << 20, "cuda": 1 << 27}
-_FEWEST_ROWS = 128
+_ROWS = 64  # A multiple of this needs no padding in `dot_rows`.
 
 
 def catalogue_loss(
@@ -26,7 +26,7 @@ class _CatalogueLoss(torch.autograd.Function):
         ctx: Any, states: torch.Tensor, table: torch.Tensor, targets: torch.Tensor
     ) -> torch.Tensor:
         state_gradient, table_gradient = torch.empty_like(states), table.new_zeros(table.T.shape)
-        size = max(_FEWEST_ROWS, _LOGITS_PER_BLOCK[states.device.type] // len(table))
+        size = _ROWS * max(2, _LOGITS_PER_BLOCK[states.device.type] // (_ROWS * len(table)))
         total = states.new_zeros(())
         for start in range(0, len(states), size):
             block, answers = states[start : start + size], targets[start : start + size, None]
@@ -38,7 +38,10 @@ class _CatalogueLoss(torch.autograd.Function):
             total += sums.log().sum()
             shares.scatter_add_(1, answers, -sums)  # Now `sums` times (softmax minus one-hot).
             state_gradient[start : start + size] = dot_rows(shares, table.T) / sums
-            table_gradient += dot_rows((block / sums).T, shares.T)
+            if len(block) == size:
+                table_gradient += dot_rows((block / sums).T, shares.T)
+            else:  # The last block's length keeps changing, and oneDNN would compile for each.
+                table_gradient.addmm_((block / sums).T, shares)
         ctx.save_for_backward(state_gradient, table_gradient.T)
         return total / len(states)
 
