@@ -49,14 +49,10 @@ def test_every_position_of_a_window_equals_its_own_prefix(model, query_time, tow
     prefixes = replace(prefixes, start=window.histories.start[case])
     with torch.no_grad():
         every = trainer.model.encode(window)[window["item_id_list"] > 0]
-        last = torch.cat(
-            [
-                trainer.model.encode(make_query(trainer.dataset, prefixes.take([at])))[:, -1]
-                for at in range(0, len(prefixes), 20)
-            ]
-        )
-        shared = last_states(trainer.model.encode, make_query(trainer.dataset, prefixes))
-    torch.testing.assert_close(every[::20], last, atol=1e-4, rtol=1e-4)
+        query = make_query(trainer.dataset, prefixes)
+        last = trainer.model.encode(query)[torch.arange(len(prefixes)), query["item_length"] - 1]
+        shared = last_states(trainer.model.encode, query)
+    torch.testing.assert_close(every, last, atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(every, shared, atol=1e-4, rtol=1e-4)
     assert window["item_id"].tolist() == visits.place[rows + 1].tolist()
 
