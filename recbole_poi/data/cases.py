@@ -74,6 +74,11 @@ def whole_histories(visits: Visits, users: np.ndarray) -> Histories:
     return Histories(visits, users, start, stop)
 
 
+def longest_history(visits: Visits) -> Histories:
+    """Return all the rows of the user who has the most."""
+    return whole_histories(visits, np.array([np.bincount(visits.user).argmax()]))
+
+
 def _discover_cases(data: SplitData, scored: np.ndarray, earlier: np.ndarray) -> Cases:
     def pairs(rows: np.ndarray) -> sp.csr_array:
         user, place = data.visits.user[rows], data.visits.place[rows]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from recbole.utils import init_seed
 
-from recbole_poi.data.cases import whole_histories
+from recbole_poi.data.cases import longest_history
 from recbole_poi.errors import UserError
 from recbole_poi.host.dataset import PlaceDataset, require_columns
 from recbole_poi.host.pretrained import start_from_vectors
@@ -60,8 +60,7 @@ def _construct(dataset: PlaceDataset) -> Any:
 @torch.no_grad()
 def _require_causal(model: Any, dataset: PlaceDataset) -> None:
     """Refuse a model that could read its targets, in training and in evaluation."""
-    visits, config = dataset.training.visits, dataset.config
-    whole = whole_histories(visits, np.array([np.bincount(visits.user).argmax()]))
+    whole, config = longest_history(dataset.training.visits), dataset.config
     length = min(int(whole.stop[0] - whole.start[0]), config["MAX_ITEM_LIST_LENGTH"])
     if length < 2:
         return

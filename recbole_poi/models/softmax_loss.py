@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from recbole_poi.data.visits import slices
 from recbole_poi.models.products import dot_rows
 
 # On a CPU a block of logits that fits in cache is several times as fast as a whole batch.
@@ -28,8 +29,8 @@ class _CatalogueLoss(torch.autograd.Function):
         state_gradient, table_gradient = torch.empty_like(states), table.new_zeros(table.T.shape)
         size = _ROWS * max(2, _LOGITS_PER_BLOCK[states.device.type] // (_ROWS * len(table)))
         total = states.new_zeros(())
-        for start in range(0, len(states), size):
-            block, answers = states[start : start + size], targets[start : start + size, None]
+        for rows in slices(len(states), size):
+            block, answers = states[rows], targets[rows, None]
             shares = dot_rows(block, table)
             shares -= shares.amax(dim=1, keepdim=True)
             total -= shares.gather(1, answers).sum()
@@ -37,7 +38,7 @@ class _CatalogueLoss(torch.autograd.Function):
             sums = shares.clamp_(min=-60).exp_().sum(dim=1, keepdim=True)
             total += sums.log().sum()
             shares.scatter_add_(1, answers, -sums)  # Now `sums` times (softmax minus one-hot).
-            state_gradient[start : start + size] = dot_rows(shares, table.T) / sums
+            state_gradient[rows] = dot_rows(shares, table.T) / sums
             if len(block) == size:
                 table_gradient += dot_rows((block / sums).T, shares.T)
             else:  # The last block's length keeps changing, and oneDNN would compile for each.

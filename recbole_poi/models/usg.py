@@ -7,7 +7,7 @@ import scipy.sparse as sp
 import torch
 
 from recbole_poi.data.geo import distance_km, positions_km
-from recbole_poi.data.visits import Histories
+from recbole_poi.data.visits import Histories, slices
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models.closed_form import require_square_table
 from recbole_poi.models.ucf import UCF
@@ -66,8 +66,8 @@ class USG(UCF):
 
     def _fill(self, places: np.ndarray) -> None:
         missing = places[~self._filled[places]]
-        for start in range(0, len(missing), _PLACES_PER_BLOCK):
-            rows = missing[start : start + _PLACES_PER_BLOCK]
+        for block in slices(len(missing), _PLACES_PER_BLOCK):
+            rows = missing[block]
             apart = torch.cdist(
                 self._positions[rows], self._positions, compute_mode="donot_use_mm_for_euclid_dist"
             )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recbole_poi.data.cases import whole_histories
+from recbole_poi.data.cases import longest_history
 from recbole_poi.data.visits import DAY, HOUR, Histories
 from recbole_poi.experiment.run_folder import SavedRun
 from recbole_poi.host.scoring import score_places
@@ -36,7 +36,7 @@ class Abilities:
 
     def _busiest_user(self) -> Histories:
         visits = self._run.data.training.visits
-        histories = whole_histories(visits, np.array([np.bincount(visits.user).argmax()]))
+        histories = longest_history(visits)
         if self._run.dataset.config["query_time"] == "target":
             return replace(histories, query_time=visits.clocks()[0][histories.stop - 1] + HOUR)
         return histories
