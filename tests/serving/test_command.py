@@ -3,8 +3,6 @@
 import csv
 import io
 import json
-import re
-import shlex
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -12,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from examples import run_examples
 
 from recbole_poi import load
 from recbole_poi.cli.main import main
@@ -154,16 +153,8 @@ def test_help_imports_neither_pandas_nor_torch():
 
 
 def test_the_guide_runs_as_written(tmp_path, monkeypatch, capsys):
-    guide = (Path(__file__).parents[2] / "docs" / "guide.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
-    for kind, name, block in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", guide, re.M | re.S):
-        if kind == "csv":
-            Path(name).write_text(block, "utf-8")
-        elif kind == "python":
-            exec(block, {})
-        else:
-            for program, *arguments in map(shlex.split, block.splitlines()):
-                assert (program, main(arguments)) == ("recbole-poi", 0)
+    run_examples(Path(__file__).parents[2] / "docs" / "guide.md")
     shown = capsys.readouterr()
     assert "Did you mean Corner Cafe" in shown.out and "No place qualifies" not in shown.err
     page = Page(tmp_path / "u1.html")

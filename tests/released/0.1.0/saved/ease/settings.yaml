@@ -1,0 +1,37 @@
+model: EASE
+dataset: town
+data_path: dataset/
+task: discover
+seed: 2020
+use_gpu: true
+gpu_id: 0
+reproducibility: true
+show_progress: true
+eval_args: null
+benchmark_filename: null
+user_inter_num_interval: null
+item_inter_num_interval: null
+USER_ID_FIELD: user_id
+ITEM_ID_FIELD: item_id
+RATING_FIELD: rating
+TIME_FIELD: timestamp
+epochs: 300
+stopping_step: 10
+eval_step: 1
+refit: false
+known_only: false
+eval_batch_size: 4000000
+metric_decimal_place: 6
+reg_weight: 20.0
+metrics:
+- Precision
+- Recall
+- NDCG
+topk:
+- 5
+- 10
+- 20
+- 50
+valid_metric: ndcg@10
+query_time: last
+targets: all
