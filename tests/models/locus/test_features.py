@@ -1,0 +1,108 @@
+"""Every feature of Locus equals a slow, obvious version, and so does every fitted table."""
+
+from dataclasses import replace
+
+import locus_reference as reference
+import numpy as np
+import pytest
+
+from recbole_poi.data.cases import histories_before, whole_histories
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.models.factorization import factorize
+from recbole_poi.models.locus.profiles import fit_profiles
+from recbole_poi.models.locus.signals import GROUPS, Signals
+from recbole_poi.text.tokens import tokenize
+
+
+@pytest.fixture(scope="module")
+def data(town):
+    return SplitData.from_tables(town)
+
+
+@pytest.fixture(scope="module")
+def fitted(data):
+    return fit_profiles(data.training, GROUPS, 5)[-1]
+
+
+@pytest.fixture(scope="module", params=["last", "target"])
+def histories(request, data):
+    """Histories of many lengths, one of a single visit, asked with and without a time."""
+    positions = np.arange(len(data.visits)) - data.visits.first_row
+    rows = np.r_[np.flatnonzero(positions > 1)[::90], positions.argmax(), 1]
+    return histories_before(data.visits, rows, reveal_time=request.param == "target")
+
+
+def as_list(visits):
+    columns = visits.user, visits.place, visits.time, visits.local_time
+    return [reference.Visit(*row) for row in np.transpose(columns).tolist()]
+
+
+def reference_case(histories, number, data, fitted):
+    history = as_list(histories.visits)[histories.start[number] : histories.stop[number]]
+    now = history[-1].time if histories.query_time is None else int(histories.query_time[number])
+    training = data.training
+    user = histories.user[number]
+    return reference.Case(user, history, now, as_list(training.visits), training.places, fitted)
+
+
+def computed(data, histories, group, fitted):
+    """Return the feature names, each case's places, and `[cases, places, features]` values."""
+    signals = Signals(data.training, [group], "next", size=1000)
+    lists, _ = signals.shortlist(histories, fitted)
+    return list(GROUPS[group]), lists.places, lists.values.astype(float)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_a_group_equals_its_reference(group, histories, data, fitted):
+    names, places, values = computed(data, histories, group, fitted)
+    for number in range(len(histories)):
+        case = reference_case(histories, number, data, fitted)
+        expected = [reference.GROUPS[group](case, place) for place in places[number].tolist()]
+        assert sorted(expected[0]) == sorted(names)
+        for column, name in enumerate(names):
+            wanted = [features[name] for features in expected]
+            # Features are kept at half precision, and positions to half a metre.
+            np.testing.assert_allclose(values[number, :, column], wanted, 2e-3, 0.01, err_msg=name)
+    spread = np.ptp(values, axis=(0, 1))
+    assert spread.min() > 0.03, f"{names[spread.argmin()]} is constant here, and so is not tested"
+
+
+def test_the_opinion_is_a_standardised_mean_shrunk_by_three_raters(data, fitted):
+    visits, ratings = data.training.visits, {}
+    for user, place, rating in zip(visits.user, visits.place, data.training.rating, strict=True):
+        ratings.setdefault((user, place), []).append(rating)
+    means = {pair: np.mean(given) for pair, given in ratings.items()}
+    centre, spread = np.mean(list(means.values())), np.std(list(means.values()))
+    for place in range(1, 91):
+        own = [(mean - centre) / spread for pair, mean in means.items() if pair[1] == place]
+        assert fitted["opinion"][place] == pytest.approx(sum(own) / (len(own) + 3), abs=1e-5)
+
+
+@pytest.mark.parametrize("group", ["text", "category"])
+def test_vectors_give_the_cosines_of_tf_idf_weights(group, data, fitted):
+    training = data.training
+    documents = training.places.categories
+    if group == "text":
+        documents = [tokenize(text) for text in training.places.descriptions]
+        for place, text in zip(training.visits.place, training.text.to_pylist(), strict=True):
+            documents[place] += tokenize(text)
+    words = sorted({word for document in documents for word in document})
+    counts = np.array([[document.count(word) for word in words] for document in documents])
+    found_at = np.count_nonzero(counts, axis=0)
+    weights = (np.log1p(counts) * np.log(len(counts) / found_at))[1:, found_at > 1]
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    vectors = fitted[group][1:]
+    np.testing.assert_allclose(vectors @ vectors.T, weights @ weights.T, atol=1e-3)
+
+
+def test_taste_is_the_score_of_a_user_folded_into_the_factorisation(data, fitted):
+    rng = np.random.default_rng(0)
+    factors = factorize(data.training.visited, size=96, penalty=2, rng=rng, zero_weight=0.02).places
+    histories = replace(whole_histories(data.training.visits, np.array([3])), user=np.array([0]))
+    case = reference_case(histories, 0, data, fitted)
+    seen, wanted = factors[case.recent_places], np.array(list(case.weights["ever"].values()))
+    normal = seen.T @ seen + 0.02 * factors.T @ factors + 2 * np.eye(96)
+    scores = factors @ np.linalg.solve(normal, seen.T @ wanted / np.linalg.norm(wanted))
+    scores[case.recent_places] = 0
+    _, places, values = computed(data, histories, "taste", fitted)
+    np.testing.assert_allclose(values[0, :, 0], np.arcsinh(30 * scores[places[0]]), atol=0.01)
