@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A mistake in the user's input. The message names the cause and the remedy."""
 
 
+class WriteError(UserError):
+    """A file or folder cannot be written, as on a full or read-only disk."""
+
+
 def cause_of(error: Exception) -> str:
     """Return what to record of a failed run: a user's mistake as it is, others with their type."""
     return str(error) if isinstance(error, UserError) else repr(error)

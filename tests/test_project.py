@@ -46,3 +46,22 @@ def test_the_example_of_a_new_model_runs(tmp_path):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert len(list(tmp_path.glob("saved/ScaledBPR-*/result.json"))) == 1
+
+
+# Forking after the slow libraries have loaded makes a fresh interpreter cheap.
+IMPORT_EACH_ALONE = """
+import importlib, os, sys
+import gensim, numba, pandas, ray.tune, scipy.stats, sklearn.linear_model, torch
+
+for module in sys.argv[1:]:
+    if not os.fork():
+        importlib.import_module(module)
+        os._exit(0)
+    assert os.wait()[1] == 0, module
+"""
+
+
+def test_every_module_imports_alone():
+    files = [file.relative_to(ROOT) for file in (ROOT / "recbole_poi").rglob("*.py")]
+    modules = [".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in files]
+    subprocess.run([sys.executable, "-c", IMPORT_EACH_ALONE, *modules], check=True)

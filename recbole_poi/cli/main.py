@@ -1,9 +1,11 @@
 """The entry point: pick the command, and turn a user's mistake into one message."""
 
 import atexit
+import errno
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -19,6 +21,7 @@ COMMANDS = {
     "tune": "search a model's settings with Ray Tune",
     "recommend": "recommend places from a run folder",
 }
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -56,17 +59,25 @@ def _dispatch(arguments: list[str]) -> int:
     return import_module(f"recbole_poi.cli.{command}").main(arguments)
 
 
+def _drop_output() -> None:
+    """Discard what standard output still holds, which Python would try to write on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the program and return its exit status."""
     if arguments is None:
         # torch's imports make many lasting objects. Scanning them costs a second of each run.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as after Ctrl-C.
     logger, handler = logging.getLogger("recbole_poi"), _StatusHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return status
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -74,8 +85,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # A reader such as `head` has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 141
+    except OSError as error:  # From standard output, or from a library's own temporary files.
+        if error.errno not in _DISK_ERRORS:
+            raise
+        where = error.filename or "the output"
+        print(f"error: Cannot write {where}: {os.strerror(error.errno)}.", file=sys.stderr)
+        if arguments is None:
+            _drop_output()
+        return 2
     finally:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from recbole_poi.folders import PROPERTIES
+from recbole_poi.properties_folder import PROPERTIES
 from recbole_poi.settings import Setting, read_declarations
 from recbole_poi.terminal import print_table
 

@@ -17,6 +17,10 @@ LISTS = (col.CATEGORIES, col.TAGS)
 
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"])
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_TRUTH_OF = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], 0.0),
+}
 _PART_OF = {
     **dict.fromkeys(["train", "training"], col.TRAIN),
     **dict.fromkeys(["valid", "validation", "val", "dev"], col.VALID),
@@ -80,6 +84,15 @@ def read_levels(batch: Batch, *, decimal_comma: bool = False) -> np.ndarray:
     problem = f"is not a level from 1 to 5.{unmap_hint(batch, col.SENTIMENT)}"
     batch.reject((levels < 1) | (levels > 5), col.SENTIMENT, problem)
     return levels
+
+
+def read_yes_or_no(batch: Batch, name: str) -> np.ndarray:
+    """Return a column of truth values as 1 and 0, NaN where missing."""
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(read_text(batch, name)))
+    found = pc.index_in(words, pa.array(list(_TRUTH_OF)))
+    wrong = pc.and_(found.is_null(), pc.invert(pc.is_in(words, _MISSING)))
+    batch.reject(wrong, name, f"is not true or false.{unmap_hint(batch, name)}")
+    return pa.array(_TRUTH_OF.values()).take(found).to_numpy(zero_copy_only=False)
 
 
 def read_coordinates(batch: Batch, *, decimal_comma: bool) -> dict[str, np.ndarray]:

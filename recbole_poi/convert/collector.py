@@ -12,7 +12,9 @@ import pyarrow.compute as pc
 from recbole_poi.convert import cells
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.source_file import Batch
-from recbole_poi.convert.times import read_times
+from recbole_poi.convert.times import has_clock, read_times
+from recbole_poi.convert.user_columns import columns_of_the_user
+from recbole_poi.convert.zones import UNKNOWN_OFFSET, fill_offsets
 from recbole_poi.data import columns as col
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import UserError
@@ -53,7 +55,13 @@ class Collector:
         self._inline: list[tuple[int, pa.Table]] = []
 
     def add_checkins(
-        self, batch: Batch, *, order: int = 0, decimal_comma: bool = False, utc: bool = False
+        self,
+        batch: Batch,
+        *,
+        order: int = 0,
+        decimal_comma: bool = False,
+        utc: bool = False,
+        zone_from_position: bool = False,
     ) -> None:
         """Add check-ins, and whatever their rows say of their places.
 
@@ -62,12 +70,17 @@ class Collector:
             order: Lower orders come first, whichever file an archive holds first.
             decimal_comma: Whether numbers may be written 4,5.
             utc: Whether a clock time without a zone is UTC.
+            zone_from_position: Whether such a time takes its local offset from the place.
         """
         if not len(batch.lines):
             return
         rows: dict[str, Any] = {name: cells.read_ids(batch, name) for name in (col.USER, col.PLACE)}
         if col.TIME in batch.columns:
             rows |= read_times(batch, self.options, decimal_comma=decimal_comma, utc=utc)
+            if zone_from_position and not self.options.timezone:
+                rows[col.UTC_OFFSET] = np.where(has_clock(batch), UNKNOWN_OFFSET, 0).astype(
+                    np.int16
+                )
         if col.RATING in batch.columns:
             rows[col.RATING] = cells.read_numbers(batch, col.RATING, decimal_comma=decimal_comma)
         if col.SENTIMENT in batch.columns:
@@ -77,7 +90,8 @@ class Collector:
         if col.TEXT in batch.columns:
             rows[col.TEXT] = cells.read_text(batch, col.TEXT)
         if details := _place_details(batch, decimal_comma=decimal_comma):
-            self._inline.append((order, _good(batch, {col.PLACE: rows[col.PLACE], **details})))
+            ids = {name: rows[name] for name in (col.USER, col.PLACE)}
+            self._inline.append((order, _good(batch, ids | details)))
         self.add_checked(_good(batch, rows), order=order)
 
     def add_checked(self, table: pa.Table, *, order: int = 0) -> None:
@@ -119,7 +133,10 @@ class Collector:
         for name in checkins.columns.intersection([col.RATING, col.SENTIMENT]):
             if checkins[name].isna().all():
                 del checkins[name]
-        return Tables(checkins, self._places(checkins[col.PLACE].cat.categories))
+        tables = Tables(checkins, self._places(checkins[col.PLACE].cat.categories))
+        if col.TIME in checkins:
+            checkins[col.UTC_OFFSET] = fill_offsets(tables, self.notes)
+        return tables
 
     def text(self, keep: np.ndarray) -> Iterator[pa.Array]:
         """Yield the text of the finished table's rows that `keep` marks."""
@@ -140,14 +157,13 @@ class Collector:
         if self._listed:
             places = self._one_row_each(visited)
         if self._inline:
-            self._inline.sort(key=lambda entry: entry[0])
-            groups = _join([table for _, table in self._inline]).to_pandas().groupby(col.PLACE)
-            # A phone's position differs a little at each check-in, and sometimes a lot.
-            rules = {name: "first" if name in _PLACE_TEXTS else "median" for name in groups.obj}
-            del rules[col.PLACE]
-            inline = groups.agg(rules)
+            inline = self._inline_places()
             unlisted = visited[places.index.get_indexer(visited) < 0]
             places = places.combine_first(inline).reindex(places.index.append(unlisted))
+            if col.PRIVATE in inline:
+                places[col.PRIVATE] = np.fmax(
+                    places[col.PRIVATE], inline[col.PRIVATE].reindex(places.index)
+                )
         places = places.reindex(places.index.append(visited[places.index.get_indexer(visited) < 0]))
         places = places.dropna(axis="columns", how="all")
         for name in places.columns.intersection(_PLACE_TEXTS):
@@ -158,9 +174,25 @@ class Collector:
             places[name] = pd.Series(lists, dtype=object).to_numpy()[codes]
         return places.rename_axis(col.PLACE).reset_index()
 
+    def _inline_places(self) -> pd.DataFrame:
+        """Return what the check-ins' own rows say of each place."""
+        self._inline.sort(key=lambda entry: entry[0])
+        rows = _join([table for _, table in self._inline]).to_pandas()
+        if of_the_user := columns_of_the_user(rows):
+            self.notes.append(
+                f"Not used, since they follow the user and not the place: {', '.join(of_the_user)}."
+            )
+        rows = rows.drop(columns=[col.USER, *of_the_user])
+        # A phone's position differs a little at each check-in, and sometimes a lot.
+        rules = {col.LATITUDE: "median", col.LONGITUDE: "median", col.PRIVATE: "max"}
+        rules = {name: rules.get(name, "first") for name in rows if name != col.PLACE}
+        return rows.groupby(col.PLACE).agg(rules) if rules else pd.DataFrame()
+
     def _one_row_each(self, visited: pd.Index) -> pd.DataFrame:
         places = self.listed_places()
         if places[col.PLACE].duplicated().any():
+            if col.PRIVATE in places:
+                places[col.PRIVATE] = places.groupby(col.PLACE)[col.PRIVATE].transform("max")
             distinct = places.drop_duplicates()
             places = distinct.drop_duplicates(col.PLACE)
             if conflicts := len(distinct) - len(places):
@@ -187,6 +219,8 @@ def _place_details(batch: Batch, *, decimal_comma: bool) -> dict[str, Any]:
         if name in batch.columns:
             text = cells.read_text(batch, name)
             details[name] = pc.if_else(pc.equal(text, ""), None, text)
+    if col.PRIVATE in batch.columns:
+        details[col.PRIVATE] = cells.read_yes_or_no(batch, col.PRIVATE)
     if col.LATITUDE in batch.columns:
         details |= cells.read_coordinates(batch, decimal_comma=decimal_comma)
     return details

@@ -27,6 +27,7 @@ _DETAILS = {
     col.CATEGORIES: ("categories", f"{_VENUE}?(categories|category(name)?)"),
     col.TAGS: ("tags", f"{_VENUE}tags"),
     CITY: ("city",),
+    col.PRIVATE: (f"(is)?private|{_VENUE}(is)?private",),
     col.LATITUDE: ("latitude", "lat"),
     col.LONGITUDE: ("longitude", "lon|lng|long"),
 }

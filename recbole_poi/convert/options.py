@@ -13,7 +13,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.folders import preset_file
+from recbole_poi.properties_folder import preset_file
 from recbole_poi.settings import read_yaml
 
 KINDS = {

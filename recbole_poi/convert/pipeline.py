@@ -21,6 +21,7 @@ from recbole_poi.data.manifest import check_replaceable
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import UserError
+from recbole_poi.files import writing
 from recbole_poi.terminal import progress_bar
 
 _READERS = {
@@ -52,16 +53,14 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
         if path.resolve().is_relative_to(folder.resolve()):
             raise UserError(f"Writing {folder} would replace its source. Choose another --dataset.")
     with (
+        writing(folder),  # The readers report their own files, so an error is the spool's.
         _spool(folder) as spool,
         progress_bar(show=chosen.show_progress) as progress,
         closing(Sources(chosen, progress)) as sources,
         ThreadPoolExecutor(1) as pool,
     ):
         collector = Collector(chosen, spool)
-        try:
-            _READERS[kind](source, sources, collector)
-        except OSError as error:  # The readers report their own files, so this is the spool.
-            raise _unwritable(folder, error) from None
+        _READERS[kind](source, sources, collector)
         progress.add_task(f"Writing {chosen.dataset}", total=None)
         tables = collector.finish()
         if tables is None:
@@ -90,14 +89,7 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
 def _spool(folder: Path) -> IO[bytes]:
     """Return a nameless file on the data set's disk: the temporary folder may be memory."""
     disk = next(parent for parent in folder.resolve().parents if parent.exists())
-    try:
-        return tempfile.TemporaryFile(dir=disk)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
-
-
-def _unwritable(folder: Path, error: OSError) -> UserError:
-    return UserError(f"Cannot write {folder}: {error.strerror}. Choose another --data_path.")
+    return tempfile.TemporaryFile(dir=disk)
 
 
 def _reading_steps(files: list[SourceFile], rows: int) -> list[Step]:
@@ -118,6 +110,11 @@ def _notes(files: list[SourceFile], tables: Tables, options: Options) -> list[st
     checkins = tables.checkins
     if col.TIME in checkins and not options.timezone and not checkins[col.UTC_OFFSET].any():
         notes.append("No time zone is known, so the times stand for local time. See --timezone.")
+    needs = {"timezone": col.TIME, "time_format": col.TIME, "list_separator": col.CATEGORIES}
+    present = {*checkins, *tables.places, *([col.CATEGORIES] if col.TAGS in tables.places else [])}
+    for option, column in needs.items():
+        if getattr(options, option) is not None and column not in present:
+            notes.append(f"--{option} had no effect: the source has no {column}.")
     if col.SPLIT in checkins and options.split:
         notes.append("The source's own split is replaced.")
     return notes

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from recbole_poi.convert.cells import CITY, label
+from recbole_poi.convert.collector import HAS_TEXT
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.summary import Step, local_days, place_rows
+from recbole_poi.convert.times import DAY_SECONDS
 from recbole_poi.data import columns as col
 from recbole_poi.data.activity import active_rows
+from recbole_poi.data.ordering import shuffle_keys
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import UserError, did_you_mean
 
+_DATE_EXCESS = 4
 _EPOCH = date(1970, 1, 1)
 
 
@@ -46,6 +50,8 @@ def select(tables: Tables, options: Options) -> Selection:
             )
         steps.append(Step(reason, before - int(rows.sum()), int(rows.sum())))
 
+    if col.TIME in checkins and (repeated := _repeated_rows(checkins)).any():
+        keep(~repeated, "repeats a row's user, place and time")
     for reason, wanted in _place_filters(places, options).items():
         listed &= wanted
         keep(wanted[place_of_row], reason)
@@ -70,6 +76,39 @@ def select(tables: Tables, options: Options) -> Selection:
         checkins = checkins.assign(**{col.SPLIT: _split(checkins, options.split)})
     places = places[listed].drop(columns=CITY, errors="ignore").reset_index(drop=True)
     return Selection(Tables(checkins, places), rows, steps)
+
+
+def _repeated_rows(checkins: pd.DataFrame) -> np.ndarray:
+    """Mark all but one of each set of rows that are equal in user, place and clock time.
+
+    The one that stays is in the earliest part of the split, and has text and a rating if any has.
+    """
+    user, place = (checkins[name].cat.codes.to_numpy(np.int64) for name in (col.USER, col.PLACE))
+    time, repeated = checkins[col.TIME].to_numpy(), np.zeros(len(checkins), dtype=bool)
+    # Sorting one hash is several times as fast as comparing three columns, and rules out most rows.
+    keys = shuffle_keys(user, place) + time.astype(np.uint64)
+    in_order = np.sort(keys)
+    suspects = pd.Series(keys).isin(in_order[1:][in_order[1:] == in_order[:-1]]).to_numpy()
+    if not suspects.any():
+        return repeated
+    rows = checkins[suspects & ~_is_only_a_date(checkins)]
+    preferred = pd.DataFrame(index=rows.index)
+    if col.SPLIT in rows:
+        preferred["part"] = rows[col.SPLIT].cat.codes
+    preferred["no text"] = ~rows[HAS_TEXT] if HAS_TEXT in rows else False
+    preferred["no rating"] = rows[col.RATING].isna() if col.RATING in rows else False
+    rows = rows.loc[preferred.sort_values(list(preferred), kind="stable").index]
+    repeated[rows.index] = rows.duplicated([col.USER, col.PLACE, col.TIME])
+    return repeated
+
+
+def _is_only_a_date(checkins: pd.DataFrame) -> np.ndarray:
+    """Mark the rows at midnight, local or UTC, if it is far commoner than any other time of day."""
+    time = checkins[col.TIME].to_numpy()
+    local_second = (time + 60 * checkins[col.UTC_OFFSET].to_numpy(np.int64)) % DAY_SECONDS
+    at_midnight = (local_second == 0) | (time % DAY_SECONDS == 0)
+    commonest_other = np.bincount(local_second[~at_midnight], minlength=1).max()
+    return at_midnight & (at_midnight.sum() > _DATE_EXCESS * commonest_other)
 
 
 def _column(table: pd.DataFrame, name: str, option: str) -> pd.Series:
@@ -131,5 +170,10 @@ def _split(checkins: pd.DataFrame, how: str) -> pd.Categorical:
             "A split by time needs times, which this source lacks. Pass --split=random."
         )
     times = checkins[col.TIME].to_numpy() if how == "time" else None
-    users, places = (pd.factorize(checkins[name])[0] for name in (col.USER, col.PLACE))
+    users, places = (_sorted_codes(checkins[name]) for name in (col.USER, col.PLACE))
     return pd.Categorical.from_codes(assign_parts(users, places, times, SplitRule()), col.PARTS)
+
+
+def _sorted_codes(ids: pd.Series) -> np.ndarray:
+    """Number the ids in sorted order, which does not depend on the order of the rows."""
+    return ids.cat.categories.argsort().argsort()[ids.cat.codes.to_numpy()]

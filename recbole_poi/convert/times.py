@@ -61,7 +61,7 @@ def read_times(
         "1970, unless --time_format gives a pattern.",
     )
     clock = np.floor(np.where(batch.bad, 0, written.clock)).astype(np.int64)
-    zone = np.nan_to_num(written.zone) if utc else written.zone
+    zone = np.where(np.isnan(written.zone) & utc & has_clock(batch), 0, written.zone)
     offset = zone
     if col.UTC_OFFSET in batch.columns:
         given = read_numbers(batch, col.UTC_OFFSET, decimal_comma=decimal_comma)
@@ -72,11 +72,20 @@ def read_times(
     if options.timezone:
         if np.isnan(zone).any():
             zone = np.where(np.isnan(zone), _offset_of_clock(clock, options.timezone), zone)
-        offset = _minutes_ahead(
-            _stamps(clock - 60 * zone).tz_localize("UTC").tz_convert(options.timezone)
-        )
+        offset = offsets_in_zone(clock - 60 * zone, options.timezone)
     seconds = clock - 60 * np.nan_to_num(zone).astype(np.int64)
     return {col.TIME: seconds, col.UTC_OFFSET: np.nan_to_num(offset).astype(np.int16)}
+
+
+def has_clock(batch: Batch) -> np.ndarray:
+    """Mark the times that are more than a date."""
+    cells = pc.utf8_trim_whitespace(read_text(batch, col.TIME))
+    return pc.binary_length(cells).to_numpy() > len("2020-04-03")
+
+
+def offsets_in_zone(seconds: np.ndarray, timezone: str) -> np.ndarray:
+    """Return how many minutes a time zone is ahead of UTC at each of some UTC times."""
+    return _minutes_ahead(_stamps(seconds).tz_localize("UTC").tz_convert(timezone))
 
 
 def _stamps(seconds: np.ndarray) -> pd.DatetimeIndex:

@@ -1,6 +1,7 @@
 """The Yelp Open Dataset: JSON Lines in every edition since 2013, and Kaggle's CSV copy.
 
 A business's all-time stars and review count are left out, since they sum up held-out reviews.
+Clock times, which the editions from 2019 on have, are UTC. The earlier editions' dates are local.
 """
 
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
     for file in sources.files(source, roles, expected):
         for batch in require_rows(file, _batches(file, collector.options.encoding)):
             if file.role != _BUSINESS:
-                collector.add_checkins(batch, order=roles.index(file.role))
+                order = roles.index(file.role)
+                collector.add_checkins(batch, order=order, utc=True, zone_from_position=True)
                 continue
             collector.list_separator = ";" if file.suffix == ".csv" else ","
             if file.suffix == ".csv":  # Kaggle's names are quoted twice.

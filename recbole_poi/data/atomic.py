@@ -29,6 +29,7 @@ PLACE_TYPES = {
     col.TAGS: "token_seq",
     col.LATITUDE: "float",
     col.LONGITUDE: "float",
+    col.PRIVATE: "float",
 }
 # The names that RecBole's own converters give to our optional columns.
 _RECBOLE_NAMES = {

@@ -13,7 +13,9 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from recbole_poi import __version__
+from recbole_poi.code_hash import code_hash
+from recbole_poi.errors import WriteError
+from recbole_poi.files import replace_file
 
 logger = logging.getLogger(__name__)
 
@@ -46,18 +48,19 @@ class Stages:
         """Return a stage's arrays, computing them only if no run has for this key.
 
         Runs that ask at the same time wait for the first. `key` must be JSON and must cover all
-        that the result depends on.
+        that the result depends on, apart from the code of `compute`.
         """
         with self.timed(stage):
             if self.cache_folder is None:
                 return compute()
-            digest = hashlib.sha256(json.dumps([__version__, key], sort_keys=True).encode())
+            identity = json.dumps([code_hash(compute), key], sort_keys=True)
+            digest = hashlib.sha256(identity.encode())
             file = self.cache_folder / f"{stage}-{digest.hexdigest()[:24]}.npz"
             lock = FileLock(file.with_suffix(".lock"))
             try:
                 lock.acquire()
             except OSError as error:
-                logger.warning("Not caching %s in %s: %s.", stage, file.parent, error.strerror)
+                logger.debug("Not caching %s: %s", stage, error)
                 return compute()
             try:
                 return self._read_or_compute(stage, file, compute)
@@ -68,10 +71,14 @@ class Stages:
         try:
             with file.open("rb") as stream:
                 arrays = dict(np.load(stream))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):  # Absent, or half written.
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile):  # Absent, or damaged.
             logger.info("Computing %s", stage.replace("_", " "))
             arrays = compute()
-            np.savez(file, allow_pickle=False, **arrays)
+            try:
+                with replace_file(file) as draft, draft.open("wb") as out:
+                    np.savez(out, allow_pickle=False, **arrays)
+            except WriteError as error:
+                logger.debug("Not caching %s: %s", stage, error)
             return arrays
         if stage not in self.seconds:
             self.reused.append(stage)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from recbole_poi.data.indexed import SplitData
@@ -30,12 +31,14 @@ class Cases:
         targets: `[cases, places]`, set at the right answers.
         masked: `[cases, places]`, set at the places that may not be recommended.
         dropped: How many cases were left out for having no history.
+        repeated: How many were left out for repeating an earlier row's user, place and time.
     """
 
     histories: Histories
     targets: sp.csr_array
     masked: sp.csr_array
     dropped: int
+    repeated: int = 0
 
     def __len__(self) -> int:
         return len(self.histories)
@@ -52,6 +55,8 @@ def make_cases(data: SplitData, part: int, protocol: Protocol) -> Cases:
         return _discover_cases(data, scored, earlier=data.part < part)
     if protocol.targets == "trajectory_end":
         scored &= _ends_trajectory(data.visits)
+    repeated = scored & _repeats_a_row(data.visits)
+    scored &= ~repeated
     rows = np.flatnonzero(scored & (data.visits.first_row < np.arange(len(scored))))
     shape = len(rows), len(data.training.places)
     return Cases(
@@ -59,6 +64,7 @@ def make_cases(data: SplitData, part: int, protocol: Protocol) -> Cases:
         targets=count_matrix(np.arange(len(rows)), data.visits.place[rows], shape),
         masked=sp.csr_array(shape, dtype=np.float32),
         dropped=int(scored.sum()) - len(rows),
+        repeated=int(repeated.sum()),
     )
 
 
@@ -96,3 +102,12 @@ def _ends_trajectory(visits: Visits) -> np.ndarray:
     """Mark the last row of each run of two or more check-ins with no gap above a day."""
     continues = (np.diff(visits.user) == 0) & (np.diff(visits.clocks()[0]) <= _TRAJECTORY_GAP)
     return np.r_[False, continues] & ~np.r_[continues, False]
+
+
+def _repeats_a_row(visits: Visits) -> np.ndarray:
+    """Mark the rows whose user, place and time an earlier row has.
+
+    Such a row cannot be told from one that was exported twice, whose history holds its answer.
+    """
+    rows = pd.DataFrame({"user": visits.user, "place": visits.place, "time": visits.time})
+    return rows.duplicated().to_numpy()

@@ -42,6 +42,11 @@ class Catalogue:
         return self._lists(CATEGORIES)
 
     @cached_property
+    def tags(self) -> list[list[str]]:
+        """Each place's tags."""
+        return self._lists(TAGS)
+
+    @cached_property
     def category_matrix(self) -> sp.csr_array:
         """A `[places, categories]` matrix of ones, with the categories in sorted order."""
         places = np.repeat(np.arange(len(self)), [len(own) for own in self.categories])
@@ -52,7 +57,7 @@ class Catalogue:
     @cached_property
     def descriptions(self) -> list[str]:
         """Each place's name, categories and tags as one text."""
-        parts = zip(self.names, self.categories, self._lists(TAGS), strict=True)
+        parts = zip(self.names, self.categories, self.tags, strict=True)
         return [" ".join([name, *kinds, *tags]).strip() for name, kinds, tags in parts]
 
     @cached_property

@@ -16,6 +16,7 @@ CATEGORIES = "categories"
 TAGS = "tags"
 LATITUDE = "latitude"
 LONGITUDE = "longitude"
+PRIVATE = "private"
 
 # The values of SPLIT. In arrays a part is its position here.
 PARTS = ("train", "valid", "test")

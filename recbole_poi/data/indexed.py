@@ -1,8 +1,9 @@
 """A data set turned into indices and split, ready for any model."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow as pa
 from recbole_poi.data import columns as col
 from recbole_poi.data.cache import Stages
 from recbole_poi.data.catalogue import PADDING_ID, Catalogue
+from recbole_poi.data.ordering import follows_visits, shuffle_keys
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
 from recbole_poi.data.training import TrainingData
@@ -20,59 +22,96 @@ from recbole_poi.errors import UserError
 
 @dataclass(frozen=True)
 class SplitData:
-    """Every check-in, the part it belongs to, and the view of it that models are fitted on."""
+    """Every check-in, the part it belongs to, and the view of it that models are fitted on.
+
+    Attributes:
+        visits: Every check-in.
+        part: The part of each.
+        training: The training rows.
+        rating: The rating of each check-in, NaN where missing; None if the data has none.
+        tables: What it was made from.
+    """
 
     visits: Visits
     part: np.ndarray
     training: TrainingData
+    rating: np.ndarray | None = None
+    tables: Tables | None = None
 
     @classmethod
-    def from_tables(cls, tables: Tables, rule: SplitRule | None = None) -> Self:
+    def from_tables(
+        cls, tables: Tables, rule: SplitRule | None = None, *, keep_order: bool = False
+    ) -> Self:
         """Index and split. With no rule, use the split column, or else the default rule.
 
-        Indices follow the sorted ids, so they do not depend on which rows are held out.
+        Indices follow the sorted ids, so they do not depend on which rows are held out. Rows that
+        time leaves tied are shuffled, unless the tables show that their order is that of the
+        visits, or `keep_order` says so.
         """
         checkins = tables.checkins
         places = Catalogue(tables.places.sort_values(col.PLACE, ignore_index=True))
         user_ids = sorted(checkins[col.USER].unique())
         user = _positions(checkins[col.USER], user_ids) + 1
         place = _positions(checkins[col.PLACE], places.ids[1:]) + 1
-        time = local_time = None
+        time = local_time = own_part = None
         if col.TIME in checkins:
             time = local_time = checkins[col.TIME].to_numpy(np.int64)
             if col.UTC_OFFSET in checkins:
                 local_time = time + 60 * checkins[col.UTC_OFFSET].to_numpy(np.int64)
-        if rule is None and col.SPLIT in checkins:
-            part = _positions(checkins[col.SPLIT], list(col.PARTS)).astype(np.int8)
+        if col.SPLIT in checkins:
+            own_part = _positions(checkins[col.SPLIT], list(col.PARTS)).astype(np.int8)
+        if rule is None and own_part is not None:
+            part = own_part
         else:
             part = assign_parts(user, place, time, rule or SplitRule())
 
-        # At equal times a training row comes before a held-out one; otherwise file order holds.
-        order = np.lexsort((part, user) if time is None else (part, time, user))
+        keep_order = keep_order or follows_visits(user, place, time, own_part)
+        # The last key counts most. At equal times a training row comes before a held-out one.
+        keys = [None if keep_order else shuffle_keys(user, place), part, time, user]
+        order = np.lexsort([key for key in keys if key is not None])
         visits, part = Visits(user, place, time, local_time).take(order), part[order]
         rows = order[part == col.TRAIN]
         if not len(rows):
             raise UserError("The split leaves no training rows. Check its column or eval_args.")
 
-        def numbers(column: str) -> np.ndarray | None:
+        def numbers(column: str, rows: np.ndarray) -> np.ndarray | None:
             return checkins[column].to_numpy(np.float64)[rows] if column in checkins else None
 
+        split_follows_file = bool((np.diff(order)[np.diff(visits.user) == 0] > 0).all())
         training = TrainingData(
             visits.take(part == col.TRAIN),
             places,
             [PADDING_ID, *user_ids],
-            rating=numbers(col.RATING),
-            sentiment=numbers(col.SENTIMENT),
+            rating=numbers(col.RATING, rows),
+            sentiment=numbers(col.SENTIMENT, rows),
             text=_texts(checkins[col.TEXT], rows) if col.TEXT in checkins else None,
-            in_order=time is not None
-            or bool((np.diff(order)[np.diff(visits.user) == 0] > 0).all()),
+            in_order=time is not None or (keep_order and split_follows_file),
         )
-        return cls(visits, part, training)
+        return cls(visits, part, training, numbers(col.RATING, order), tables)
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The manifest that the data set had when these rows were read."""
+        return self.tables.manifest if self.tables else {}
+
+    def with_nothing_held_out(self) -> Self:
+        """Return the same rows, all of them for training."""
+        assert self.tables is not None
+        whole = self.from_tables(self.tables, SplitRule(valid=0, test=0))
+        return whole.for_run(self.training.stages, with_text=self.training.text is not None)
 
     def for_run(self, stages: Stages, *, with_text: bool) -> Self:
         """Return the same data with a run's own clock and cache, and text only if it reads any."""
         text = self.training.text if with_text else None
         return replace(self, training=replace(self.training, stages=stages, text=text))
+
+    def fingerprint(self) -> str:
+        """Return a short hash of the rows, their split and all that models read of them."""
+        digest = hashlib.sha256(self.training.digest.encode())
+        visits = self.visits
+        for column in (visits.user, visits.place, visits.time, visits.local_time, self.part):
+            digest.update(b"-" if column is None else column.tobytes())
+        return digest.hexdigest()[:16]
 
     def save(self, folder: Path) -> None:
         """Write the check-ins and places into a run folder. Texts are left blank."""
@@ -87,9 +126,10 @@ class SplitData:
         if visits.time is not None:
             checkins[col.TIME] = visits.time
             checkins[col.UTC_OFFSET] = (visits.local_time - visits.time) // 60
-        for column, values in ((col.RATING, training.rating), (col.SENTIMENT, training.sentiment)):
-            if values is not None:
-                checkins.loc[self.part == col.TRAIN, column] = values
+        if self.rating is not None:
+            checkins[col.RATING] = self.rating
+        if training.sentiment is not None:
+            checkins.loc[self.part == col.TRAIN, col.SENTIMENT] = training.sentiment
         if training.text is not None:  # So that a model is rebuilt with the same parts.
             checkins[col.TEXT] = ""
         checkins.to_parquet(folder / "checkins.parquet", index=False)
@@ -99,7 +139,7 @@ class SplitData:
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote."""
         tables = (pd.read_parquet(folder / f"{name}.parquet") for name in ("checkins", "places"))
-        return cls.from_tables(Tables(*tables))
+        return cls.from_tables(Tables(*tables), keep_order=True)
 
 
 def _positions(values: pd.Series, known: list[str]) -> np.ndarray:

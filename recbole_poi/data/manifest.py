@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from recbole_poi.errors import UserError
+from recbole_poi.files import checksum
 
 MANIFEST = "manifest.json"
 FORMAT = "recbole-poi"
@@ -37,7 +38,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     """Write the manifest last: it lists the files that are in `folder` now."""
     files = sorted(path.name for path in folder.iterdir())
-    content = {**manifest, "format": FORMAT, "format_version": FORMAT_VERSION, "files": files}
+    content = {
+        **manifest,
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "files": files,
+        "checksums": {name: checksum(folder / name) for name in files},
+    }
     (folder / MANIFEST).write_bytes(json.dumps(content, indent=2).encode() + b"\n")
 
 

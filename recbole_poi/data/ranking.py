@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
-import numba
 import numpy as np
+
+from recbole_poi.jit import exact_jit
 
 _TIE_SEED = 0
 _LONG_LIST = 60
@@ -37,7 +38,7 @@ def _floors(scores: np.ndarray, count: int) -> np.ndarray:
     return np.partition(maxima, -count, axis=1)[:, -count].copy()
 
 
-@numba.njit(cache=True, nogil=True)
+@exact_jit
 def _ranks(
     scores: np.ndarray, cases: np.ndarray, places: np.ndarray, ties: np.ndarray
 ) -> np.ndarray:
@@ -55,7 +56,7 @@ def _ranks(
     return ranks
 
 
-@numba.njit(cache=True, nogil=True)
+@exact_jit
 def _top(scores: np.ndarray, count: int, ties: np.ndarray, floors: np.ndarray) -> np.ndarray:
     best = np.zeros((len(scores), count), dtype=np.int64)
     for case in range(len(scores)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recbole_poi.data.columns import TEST, TRAIN, VALID
+from recbole_poi.data.ordering import follows_visits, shuffle_keys
 
 # The split has a seed of its own, so that runs with different seeds share their cases.
 SPLIT_SEED = 2020
@@ -37,20 +38,23 @@ def assign_parts(
     """Return TRAIN, VALID or TEST for each row, given integer codes and integer times.
 
     Held-out shares round down, to at least one; a user with under three rows is all training.
-    Equal times keep file order. Without times the split is random.
+    Equal times keep file order where that is the order of the visits, and are shuffled otherwise.
+    Without times the split is random.
     """
     if rule.by_time and times is not None:
-        return _deal(users, times, rule)
+        if follows_visits(users, places, times, None):
+            return _deal(users, [times], rule)
+        return _deal(users, [shuffle_keys(users, places), times], rule)
     width = int(places.max()) + 1
     pairs, pair_of_row = np.unique(users.astype(np.int64) * width + places, return_inverse=True)
     shuffled = np.random.default_rng(SPLIT_SEED).permutation(len(pairs))
-    return _deal(pairs // width, shuffled, rule)[pair_of_row]
+    return _deal(pairs // width, [shuffled], rule)[pair_of_row]
 
 
-def _deal(users: np.ndarray, keys: np.ndarray, rule: SplitRule) -> np.ndarray:
-    """Give the highest keys of each group to the test part, and the next to validation."""
+def _deal(users: np.ndarray, keys: list[np.ndarray], rule: SplitRule) -> np.ndarray:
+    """Sort each group by the keys, the last key first, and hold out the rows at its end."""
     groups = users if rule.per_user else np.zeros_like(users)
-    order = np.lexsort((keys, groups))
+    order = np.lexsort((*keys, groups))
     sizes = np.bincount(groups)
     from_end = np.empty(len(order), dtype=np.int64)
     from_end[order] = np.cumsum(sizes)[groups[order]] - 1 - np.arange(len(order))

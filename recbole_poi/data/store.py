@@ -17,7 +17,7 @@ from recbole_poi.data.manifest import check_replaceable, write_manifest
 from recbole_poi.data.manifest import read_manifest as read_manifest
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.folders import staged
+from recbole_poi.files import has_checksum, recover, replace_folder, writing
 
 _TEXT_SCHEMA = pa.schema({"row": pa.int64(), col.TEXT: pa.large_string()})
 # As seconds this is the year 5138, and as milliseconds 1973.
@@ -43,16 +43,13 @@ def write_dataset(
     checkins = tables.checkins
     if text is None and col.TEXT in checkins:
         text = pa.chunked_array(pa.array(checkins[col.TEXT], pa.large_string())).chunks
-    try:
-        with staged(folder) as draft, ThreadPoolExecutor(1) as pool:
-            atomic = pool.submit(_write_atomic_files, draft, folder.name, tables)
-            if text is not None:
-                _write_text(draft / f"{folder.name}.text.parquet", text)
-            sizes = {"rows": len(checkins), "place_rows": len(tables.places)}
-            write_manifest(draft, {**manifest, **sizes, "row_order": atomic.result()})
-            check_replaceable(folder)  # Writing may have taken minutes.
-    except OSError as error:
-        raise UserError(f"Cannot write {folder}: {error}. Choose another --data_path.") from None
+    with writing(folder), replace_folder(folder) as draft, ThreadPoolExecutor(1) as pool:
+        atomic = pool.submit(_write_atomic_files, draft, folder.name, tables)
+        if text is not None:
+            _write_text(draft / f"{folder.name}.text.parquet", text)
+        sizes = {"rows": len(checkins), "place_rows": len(tables.places)}
+        write_manifest(draft, {**manifest, **sizes, "row_order": atomic.result()})
+        check_replaceable(folder)  # Writing may have taken minutes.
 
 
 def _write_atomic_files(folder: Path, name: str, tables: Tables) -> str:
@@ -107,26 +104,38 @@ def read_dataset(
     Returns:
         The tables. A `timestamp` always comes with a `utc_offset`, zero where none is known.
     """
+    if not folder.exists():
+        recover(folder.resolve().parent)
     manifest, fields = read_manifest(folder), fields or {}
     if benchmark_filename is None:
         path = folder / f"{folder.name}.inter"
         checkins = _read_checkins(path, fields, escaped=bool(manifest))
         _check_rows(path, len(checkins), manifest.get("rows"))
+        _check_unchanged(path, manifest)
+        # A manifest written by 0.1.0 has this digest and no checksums.
+        if (
+            manifest
+            and "checksums" not in manifest
+            and _row_order(checkins) != manifest["row_order"]
+        ):
+            raise _edited(path)
     else:
         checkins = _read_parts(folder, benchmark_filename, fields, escaped=bool(manifest))
 
     text_path = folder / f"{folder.name}.text.parquet"
     if with_text and text_path.name in manifest.get("files", ()):
         checkins[col.TEXT] = _read_text(text_path, checkins, manifest)
+        _check_unchanged(text_path, manifest)
 
     places = pd.DataFrame({col.PLACE: pd.Series(dtype="str")})
     path = folder / f"{folder.name}.item"
     if manifest or path.exists():
         places = read_atomic(path, PLACE_TYPES, fields, escaped=bool(manifest))
         _check_rows(path, len(places), manifest.get("place_rows"))
+        _check_unchanged(path, manifest)
         places = places.astype({name: "str" for name in (col.PLACE, col.NAME) if name in places})
         places = places.drop_duplicates(col.PLACE)
-    return Tables(checkins, with_every_place(places, checkins[col.PLACE]))
+    return Tables(checkins, with_every_place(places, checkins[col.PLACE]), manifest)
 
 
 def _check_rows(path: Path, found: int, written: int | None) -> None:
@@ -135,6 +144,18 @@ def _check_rows(path: Path, found: int, written: int | None) -> None:
             f"{path} has {found:,} rows, but was written with {written:,}: it was cut short or "
             "edited. Convert the source again."
         )
+
+
+def _check_unchanged(path: Path, manifest: Mapping[str, Any]) -> None:
+    expected = manifest.get("checksums", {}).get(path.name)
+    if expected and not has_checksum(path, expected):
+        raise _edited(path)
+
+
+def _edited(path: Path) -> UserError:
+    return UserError(
+        f"{path} is not as convert wrote it. Make any change in the source, and convert it again."
+    )
 
 
 def _read_checkins(path: Path, fields: Mapping[str, str], *, escaped: bool) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from recbole_poi.data import columns as col
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.data.visits import DAY, HOUR
+from recbole_poi.files import writing
 
 DEMO = "demo"
 
@@ -87,10 +88,12 @@ def ensure_demo(folder: Path) -> None:
     """Write the built-in city on first use."""
     if not folder.exists():
         lock = folder.with_name(f".{folder.name}.lock")
-        with FileLock(lock):
-            if not folder.exists():
-                write_dataset(folder, synthetic_city(), {"synthetic": True})
-        lock.unlink(missing_ok=True)
+        with writing(folder):
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(lock):
+                if not folder.exists():
+                    write_dataset(folder, synthetic_city(), {"synthetic": True})
+            lock.unlink(missing_ok=True)
 
 
 def _draw_places(

@@ -1,6 +1,7 @@
 """The two tables that every source yields and every data set holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -16,8 +17,10 @@ class Tables:
             `split` (train, valid or test); `text` (empty where missing).
         places: A row per place, including every place with a check-in. `item_id` (text, unique);
             `name` (empty where missing); `categories` and `tags` (lists of text); `latitude` and
-            `longitude` (degrees, NaN where missing).
+            `longitude` (degrees, NaN where missing); `private` (1, 0, or NaN where not stated).
+        manifest: The record of how a stored data set was made. Empty for any other tables.
     """
 
     checkins: pd.DataFrame
     places: pd.DataFrame
+    manifest: dict[str, Any] = field(default_factory=dict)

@@ -27,8 +27,8 @@ class TrainingData:
         rating: Each row's rating, NaN where missing; None if the data has none.
         sentiment: Each row's ready sentiment level, likewise.
         text: Each row's text; None if the data has none or it was not asked for.
-        in_order: Whether the split follows the order of the rows. Where there is no time, this
-            is the only sign that the file's order is that of the visits.
+        in_order: Whether each user's rows are in the order of their visits. Where they are not,
+            as in most undated data, they are shuffled.
         stages: The run's clock and cache.
     """
 
@@ -66,6 +66,14 @@ class TrainingData:
         """`rating`, or None if no training row has one."""
         return None if self.rating is None or np.isnan(self.rating).all() else self.rating
 
+    def count_writers(self) -> np.ndarray:
+        """Return how many people wrote a text about each place."""
+        if self.text is None:
+            return np.zeros(len(self.places), dtype=np.int64)
+        wrote = pc.binary_length(self.text).to_numpy() > 0
+        writers = count_matrix(self.visits.place[wrote], self.visits.user[wrote], self.shape[::-1])
+        return np.diff(writers.indptr)
+
     def pair_means(self, values: np.ndarray) -> sp.csr_array:
         """Average a value per row over each user and place. NaN is left out; zero is kept."""
         known = ~np.isnan(values)
@@ -81,7 +89,9 @@ class TrainingData:
     @cached_property
     def digest(self) -> str:
         """A hash of all that a model can read."""
-        digest = hashlib.sha256(json.dumps([self.shape, self.places.descriptions]).encode())
+        places = self.places
+        described = [self.user_ids, places.ids, places.names, places.categories, places.tags]
+        digest = hashlib.sha256(json.dumps([self.in_order, *described]).encode())
         visits = self.visits
         columns = [visits.user, visits.place, visits.time, visits.local_time, self.rating]
         for column in (*columns, self.sentiment, self.places.coordinates):

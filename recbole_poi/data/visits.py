@@ -1,6 +1,6 @@
 """Check-ins as arrays of indices, and histories as offsets into them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -44,21 +44,23 @@ class Visits:
         place: Place indices.
         time: UTC seconds, or None if the data has no time.
         local_time: The same moments in seconds of the local clock.
+        rating: The users' ratings, NaN where missing. Only `recommend` gives them, for reasons.
     """
 
     user: np.ndarray
     place: np.ndarray
     time: np.ndarray | None = None
     local_time: np.ndarray | None = None
+    rating: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.place)
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the given rows, which must be a mask or keep the order."""
-        columns = (self.time, self.local_time)
-        times = (None if column is None else column[rows] for column in columns)
-        return type(self)(self.user[rows], self.place[rows], *times)
+        columns = (self.time, self.local_time, self.rating)
+        optional = (None if column is None else column[rows] for column in columns)
+        return type(self)(self.user[rows], self.place[rows], *optional)
 
     @cached_property
     def first_row(self) -> np.ndarray:
@@ -81,6 +83,8 @@ class Histories:
         start: Where each history starts.
         stop: Where it stops.
         query_time: UTC seconds of the visit to predict, when the protocol reveals them.
+        allowed: `[histories, places]`, true at the places that the caller's filters let through.
+            None if there is no filter. Only a model that draws a shortlist needs to read it.
     """
 
     visits: Visits
@@ -88,14 +92,37 @@ class Histories:
     start: np.ndarray
     stop: np.ndarray
     query_time: np.ndarray | None = None
+    allowed: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.user)
 
     def take(self, cases: np.ndarray | slice) -> Self:
         """Return some of the histories."""
-        times = None if self.query_time is None else self.query_time[cases]
-        return type(self)(self.visits, self.user[cases], self.start[cases], self.stop[cases], times)
+        return replace(
+            self,
+            user=self.user[cases],
+            start=self.start[cases],
+            stop=self.stop[cases],
+            query_time=None if self.query_time is None else self.query_time[cases],
+            allowed=None if self.allowed is None else self.allowed[cases],
+        )
+
+    def detached(self) -> Self:
+        """Return the same histories over a copy of their own rows, from which no other is in reach.
+
+        Each history is followed by a row of padding, whose place and time are 0.
+        """
+        lengths = self.stop - self.start
+        stop = np.cumsum(lengths + 1) - 1
+        history, rows = spans(self.start, self.stop + 1)
+        rows[stop] = 0
+        visits = self.visits.take(rows)
+        visits.user[:] = self.user[history]
+        for column in (visits.place, visits.time, visits.local_time, visits.rating):
+            if column is not None:
+                column[stop] = 0
+        return replace(self, visits=visits, start=stop - lengths, stop=stop)
 
     def rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the history and the row of every visit in the histories."""

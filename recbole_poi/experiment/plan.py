@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from recbole_poi.errors import UserError
-from recbole_poi.folders import PROPERTIES, preset_file
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.declared import resolve_settings
 from recbole_poi.host.traits import traits
-from recbole_poi.models.registry import find_model
+from recbole_poi.models.registry import find_model, is_plugin
+from recbole_poi.properties_folder import PROPERTIES, preset_file
 from recbole_poi.settings import merged, read_yaml
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -41,7 +40,7 @@ def choose_model(settings: Mapping[str, Any]) -> tuple[str, type, dict[str, Any]
 def plan_run(given: Mapping[str, Any]) -> PlaceConfig:
     """Resolve and check every setting, before any data is read."""
     name, model_class, settings = choose_model(gather_settings(given))
-    return PlaceConfig(name, model_class, resolve_settings(name, model_class, settings))
+    return PlaceConfig(name, model_class, settings, is_plugin=is_plugin(name))
 
 
 def label(config: PlaceConfig) -> str:

@@ -1,6 +1,6 @@
 """What a run reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Result:
         versions: The versions of this package and the libraries that affect results.
         output: The run folder.
         refit: Whether the saved model was trained again on all rows, after these metrics.
+        hashes: Of the `code` and the `data` that the run used. Empty for a run of 0.1.0.
     """
 
     model: str
@@ -54,3 +55,4 @@ class Result:
     versions: dict[str, str]
     output: Path
     refit: bool = False
+    hashes: dict[str, str] = field(default_factory=dict)

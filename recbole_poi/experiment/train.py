@@ -4,22 +4,22 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from recbole_poi import __version__
+from recbole_poi.code_hash import code_hash, library_versions
 from recbole_poi.data.cache import Stages
 from recbole_poi.data.cases import Cases, make_cases
 from recbole_poi.data.columns import TEST, VALID
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.data.store import read_manifest
 from recbole_poi.errors import UserError
+from recbole_poi.experiment.notes import run_notes
 from recbole_poi.experiment.plan import label, plan_run, reads_text
-from recbole_poi.experiment.refit import REFIT_NOTE, refit
+from recbole_poi.experiment.refit import refit
 from recbole_poi.experiment.result import Result
 from recbole_poi.experiment.run_folder import RESULT, choose_folder, write_model, write_result
-from recbole_poi.folders import filled
+from recbole_poi.files import create_folder, writing
 from recbole_poi.host.building import new_model
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.dataset import PlaceDataset, require_columns
@@ -28,7 +28,6 @@ from recbole_poi.host.trainer import Epoch, PlaceTrainer, make_trainer
 
 logger = logging.getLogger(__name__)
 
-_LIBRARIES = ("recbole", "torch", "numpy", "scipy", "gensim")
 _ALWAYS_ALLOWED_CUT_OFF = 50  # The largest default, which must work on any catalogue.
 
 
@@ -55,24 +54,21 @@ def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
     with stages.timed("data"):
         data = data or load_data(config.settings, with_text=reads_text(config))
         data = data.for_run(stages, with_text=reads_text(config))
-        manifest = read_manifest(source)
+        manifest, hashes = data.manifest, run_hashes(config, data)
         valid, test = (cases_of(config, data, part) for part in (VALID, TEST))
     require_test_cases(config, test)
     if config["show_progress"]:
         _announce(config, data, manifest)
 
-    with filled(output, last=RESULT) as draft:
+    with create_folder(output, last=RESULT) as draft:
         trainer = fit(config, data, valid)
         valid_metrics = trainer.best_valid_result or (trainer.evaluate(valid) if valid else {})
         test_metrics, ranks = trainer.rank(test, keep_top=True)
         kept = trainer.model, trainer.dataset, data
         if config["refit"]:
-            kept = refit(trainer.dataset, trainer.best_epoch)
-        with stages.timed("saving"):
+            kept = refit(config, data, trainer.best_epoch)
+        with stages.timed("saving"), writing(output):
             write_model(draft, *kept)
-        notes = list(getattr(trainer.model, "notes", ()))
-        notes += [] if valid else ["There is no validation case, so the last epoch was kept."]
-        notes += [REFIT_NOTE] * config["refit"]
         seconds = {"total": time.perf_counter() - start, **stages.seconds}
         result = Result(
             model=label(config),
@@ -88,16 +84,24 @@ def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
             test=test_metrics,
             best_epoch=trainer.best_epoch,
             curve=trainer.curve,
-            notes=notes,
+            notes=run_notes(trainer, valid, test),
             seconds={stage: round(spent, 3) for stage, spent in seconds.items()},
             cached=stages.reused,
             manifest=manifest,
-            versions={"recbole-poi": __version__, **{name: version(name) for name in _LIBRARIES}},
+            versions={"recbole-poi": __version__, **library_versions()},
             output=Path(output),
             refit=config["refit"],
+            hashes=hashes,
         )
-        write_result(draft, result, ranks)
+        with writing(output):
+            write_result(draft, result, ranks)
     return result
+
+
+def run_hashes(config: PlaceConfig, data: SplitData) -> dict[str, str]:
+    """Return hashes of the code that a run would execute, and of the data that it would read."""
+    rows = data.for_run(data.training.stages, with_text=reads_text(config))
+    return {"code": code_hash(config.model_class), "data": rows.fingerprint()}
 
 
 def cases_of(config: PlaceConfig, data: SplitData, part: int) -> Cases:

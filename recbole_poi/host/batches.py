@@ -145,8 +145,9 @@ def _windows(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Intera
     cuts = np.flatnonzero(np.diff((stop - start).cumsum() // size)) + 1
     groups = np.split(np.arange(len(start)), cuts)
     for group in rng.permutation(len(groups)):
-        batch = make_query(dataset, windows.take(groups[group]))
-        targets = visits.place[batch.histories.rows()[1] + 1]
+        chosen = windows.take(groups[group])
+        batch = make_query(dataset, chosen)
+        targets = visits.place[chosen.rows()[1] + 1]
         batch[PLACE] = torch.from_numpy(targets)
         if dataset.config["MODEL_INPUT_TYPE"] is not None:
             batch[NEGATIVE] = torch.from_numpy(_other_places(dataset, targets, rng))

@@ -9,6 +9,7 @@ import torch
 from recbole.evaluator import Collector
 
 from recbole_poi.data.ranking import target_ranks, top_places
+from recbole_poi.data.visits import spans
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class RankCollector(Collector):
     """Counts the places ahead of each target, which needs no sort and gives ranks past top-k."""
 
     def rank(
-        self, targets: sp.csr_array, batches: Iterable[tuple[slice, np.ndarray]], *, keep_top: bool
+        self,
+        targets: sp.csr_array,
+        batches: Iterable[tuple[np.ndarray, np.ndarray]],
+        *,
+        keep_top: bool,
     ) -> Ranks:
         """Rank each batch of cases, and leave what the evaluator reads in `data_struct`."""
         case, place = (index.astype(np.int64) for index in targets.nonzero())
@@ -55,8 +60,8 @@ class RankCollector(Collector):
         # Filled in place: small arrays kept between large scores would fragment the heap.
         ranks = Ranks(case, place, np.zeros_like(case), np.zeros((targets.shape[0], width), "i4"))
         for batch, scores in batches:
-            own = slice(*np.searchsorted(case, [batch.start, batch.stop]))
-            ranks.rank[own] = target_ranks(scores, case[own] - batch.start, place[own])
+            row, target = spans(np.searchsorted(case, batch), np.searchsorted(case, batch + 1))
+            ranks.rank[target] = target_ranks(scores, row, place[target])
             if width:
                 ranks.top[batch] = top_places(scores, width)
         self.data_struct.set("rec.topk", torch.from_numpy(ranks.hits(max(self.topk))))

@@ -10,7 +10,12 @@ from recbole.utils import EvaluatorType
 
 from recbole_poi.data.cases import Protocol
 from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.host.declared import input_type, recbole_defaults
+from recbole_poi.host.declared import (
+    declared_settings,
+    input_type,
+    recbole_defaults,
+    resolve_settings,
+)
 
 UNCUT_MRR = "mrr"
 _TOP_K_METRICS = [name for name, kind in metric_types.items() if kind == EvaluatorType.RANKING]
@@ -26,10 +31,19 @@ class PlaceConfig(Config):
     Attributes:
         settings: The run's own settings, without what RecBole adds to them.
         protocol: Those that decide the evaluation cases.
+        is_plugin: Whether the model is a user's own. Held-out rows are then put out of its reach.
+        defaults: What each setting would be if it were not given.
+        keys_read: The settings that anything has looked up so far.
     """
 
-    def __init__(self, name: str, model_class: Any, settings: Mapping[str, Any]) -> None:
-        self.model, self.model_class, self.settings = name, model_class, dict(settings)
+    def __init__(
+        self, name: str, model_class: Any, given: Mapping[str, Any], *, is_plugin: bool
+    ) -> None:
+        settings = resolve_settings(name, model_class, given)
+        self.model, self.model_class, self.settings = name, model_class, settings
+        self.is_plugin = is_plugin
+        self.defaults = {k: v.default for k, v in declared_settings(model_class, given).items()}
+        self.keys_read: set[str] = set()
         self.protocol = Protocol(**{key: settings[key] for key in Protocol.__annotations__})
         self._init_parameters_category()
         valid_metric = _checked_metric(settings)
@@ -54,6 +68,10 @@ class PlaceConfig(Config):
             "single_spec": True,
             "local_rank": 0,
         }
+
+    def __getitem__(self, key: str) -> Any:
+        self.keys_read.add(key)
+        return super().__getitem__(key)
 
 
 def _device(settings: Mapping[str, Any]) -> torch.device:

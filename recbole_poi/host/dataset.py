@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from recbole.data.dataset import Dataset
 from recbole.data.interaction import Interaction
-from recbole.data.transform import construct_transform
 from recbole.utils import FeatureSource, FeatureType
 
 from recbole_poi.data import columns as col
@@ -15,6 +14,7 @@ from recbole_poi.data.training import TrainingData
 from recbole_poi.errors import UserError
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.traits import Traits, traits
+from recbole_poi.host.transforms import make_transform
 
 
 class PlaceDataset(Dataset):
@@ -29,7 +29,7 @@ class PlaceDataset(Dataset):
         self.config, self.training = config, training
         self.traits: Traits = traits(config.model_class)
         self.dataset_name, self.logger = config["dataset"], logging.getLogger(__name__)
-        self.transform = construct_transform(config)  # It adds keys that BERT4Rec and SHAN read.
+        self.transform = make_transform(config)  # It adds keys that BERT4Rec and SHAN read.
         self._get_preset()
         self._get_field_from_config()
         self.user_feat = self.item_feat = None

@@ -9,9 +9,9 @@ from typing import Any
 from recbole.utils import InputType
 
 from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.folders import PROPERTIES
 from recbole_poi.host.builtin import RECBOLE_PROPERTIES
 from recbole_poi.host.traits import recbole_ancestors, traits
+from recbole_poi.properties_folder import PROPERTIES
 from recbole_poi.settings import Setting, merged, read_declarations
 
 _read = cache(read_declarations)
@@ -76,6 +76,11 @@ def declared_settings(model_class: type, given: Mapping[str, Any]) -> dict[str, 
     if input_type(model_class, loss) is not None:
         known = _read(PROPERTIES / "negatives.yaml") | known
     return known
+
+
+def run_settings(task: str) -> set[str]:
+    """Return the names of the settings that describe the run, and not the model."""
+    return {*_read(PROPERTIES / "overall.yaml"), *_read(PROPERTIES / "task" / f"{task}.yaml")}
 
 
 def embedding_settings(method: str) -> dict[str, Setting]:

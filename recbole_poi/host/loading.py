@@ -34,8 +34,8 @@ def dataset_folder(settings: Mapping[str, Any]) -> Path:
     return Path(settings["data_path"]).expanduser() / settings["dataset"]
 
 
-def load_data(settings: Mapping[str, Any], *, with_text: bool, hold_out: bool = True) -> SplitData:
-    """Read, filter, index and split a data set. Without `hold_out`, every row is for training."""
+def load_data(settings: Mapping[str, Any], *, with_text: bool) -> SplitData:
+    """Read, filter, index and split a data set."""
     rule = _split_rule(settings["eval_args"] or {})
     files = settings["benchmark_filename"]
     if files and rule:
@@ -50,7 +50,6 @@ def load_data(settings: Mapping[str, Any], *, with_text: bool, hold_out: bool = 
     )
     if (settings["eval_args"] or {}).get("order") == "TO" and col.TIME not in tables.checkins:
         raise UserError("eval_args orders by time, but the data has no timestamp. Use order: RO.")
-    rule = rule if hold_out else SplitRule(valid=0, test=0)
     return SplitData.from_tables(_filtered(tables, settings), rule)
 
 
@@ -65,7 +64,7 @@ def _filtered(tables: Tables, settings: Mapping[str, Any]) -> Tables:
     listed = tables.places[col.PLACE]
     never_visited = ~listed.isin(tables.checkins[col.PLACE].unique())
     kept = listed.isin(checkins[col.PLACE].unique()) | (never_visited & (per_place[0] <= 0))
-    return Tables(checkins, tables.places[kept])
+    return Tables(checkins, tables.places[kept], tables.manifest)
 
 
 def _interval(name: str, text: str | None) -> tuple[float, float]:

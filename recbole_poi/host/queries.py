@@ -33,6 +33,8 @@ class Query(Interaction):
 
 def make_query(dataset: PlaceDataset, histories: Histories) -> Query:
     """Return the fields that the dataset's model reads. None of them tells of the target."""
+    if dataset.config.is_plugin:
+        histories = histories.detached()
     fields = {USER: histories.user}
     if dataset.traits.sequential:
         fields |= _sequence_fields(dataset, histories)

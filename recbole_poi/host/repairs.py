@@ -31,7 +31,8 @@ def repaired(model_class: Any) -> type:
     """Return a model class, or a subclass that mends the RecBole model that it is or extends."""
     for base in model_class.__mro__:
         if base.__module__.startswith("recbole.") and base.__name__ in _MODEL_REPAIRS:
-            return type(model_class.__name__, (_MODEL_REPAIRS[base.__name__], model_class), {})
+            bases = _MODEL_REPAIRS[base.__name__], model_class
+            return type(model_class.__name__, bases, {"__module__": model_class.__module__})
     return model_class
 
 
@@ -66,7 +67,25 @@ class _OwnListForEachUser:
         return torch.rand(len(interaction), self.n_items)
 
 
-_MODEL_REPAIRS = {"DGCF": _BoundedSample, "NGCF": _NoDropoutInScores, "Random": _OwnListForEachUser}
+class _NegativeUserForEveryPlace:
+    """LINE would search for ever for a user who has not been to a place where everyone has."""
+
+    n_users: int
+
+    def get_used_ids(self) -> np.ndarray:
+        visitors = super().get_used_ids()  # type: ignore[misc]
+        for users in visitors:
+            if len(users) == self.n_users - 1:
+                users.clear()
+        return visitors
+
+
+_MODEL_REPAIRS = {
+    "DGCF": _BoundedSample,
+    "LINE": _NegativeUserForEveryPlace,
+    "NGCF": _NoDropoutInScores,
+    "Random": _OwnListForEachUser,
+}
 
 
 def apply_repairs() -> None:

@@ -17,6 +17,20 @@ _SCORES_PER_THREAD, _FEWEST_CASES, _MOST_PADDED_ON_CPU = 1 << 19, 64, 256
 _MOST_SEQUENCES = 2048
 
 
+def evaluation_batches(dataset: PlaceDataset, histories: Histories) -> list[np.ndarray]:
+    """Return the cases of each batch. Those of one user must be together, and in order.
+
+    A user's later history holds the answer to an earlier case. So a plug-in is given every user's
+    first case, then every user's second, and so on, and never two of one user at once.
+    """
+    cases = np.arange(len(histories))
+    rounds = [cases]
+    if dataset.config.is_plugin:
+        turn = cases - np.searchsorted(histories.user, histories.user)
+        rounds = np.split(np.argsort(turn, kind="stable"), np.cumsum(np.bincount(turn))[:-1])
+    return [some[batch] for some in rounds for batch in case_batches(dataset, len(some))]
+
+
 def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
     """Cut cases into batches whose scores fit in `eval_batch_size`."""
     size, device = dataset.config["eval_batch_size"] // dataset.item_num, dataset.config["device"]

@@ -21,7 +21,7 @@ from recbole_poi.host.batches import epoch_batches
 from recbole_poi.host.collector import RankCollector, Ranks
 from recbole_poi.host.config import UNCUT_MRR
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.scoring import case_batches, score_places
+from recbole_poi.host.scoring import evaluation_batches, score_places
 from recbole_poi.host.traits import recbole_ancestors
 from recbole_poi.host.weights import clear_caches, other_state
 from recbole_poi.terminal import progress_bar
@@ -120,7 +120,7 @@ class PlaceTrainer:
             score = partial(score_places, self.model, self.dataset)
             scored = (
                 (batch, score(cases.histories.take(batch), cases.masked[batch]))
-                for batch in case_batches(self.dataset, len(cases))
+                for batch in evaluation_batches(self.dataset, cases.histories)
             )
             ranks = self.eval_collector.rank(cases.targets, scored, keep_top=keep_top)
             metrics = self.evaluator.evaluate(self.eval_collector.data_struct)

@@ -44,7 +44,10 @@ def save_weights(model: Any, file: Path) -> None:
 
 
 def load_weights(model: Any, file: Path) -> None:
-    """Read what `save_weights` wrote into a model built with the same settings."""
+    """Read what `save_weights` wrote into a model built with the same settings.
+
+    An `other_parameter` that the file is too old to hold keeps the value that it was built with.
+    """
     state: dict[str, torch.Tensor] = {}
     other: dict[str, Any] = {}
     with file.open("rb") as stream:
@@ -65,5 +68,5 @@ def load_weights(model: Any, file: Path) -> None:
                 make = sp.csr_array if kind == "csr" else sp.csr_matrix
                 other[name] = make((value, indices, ends), shape=tuple(shape))
     model.load_state_dict(state)
-    model.load_other_parameter({name: other[name] for name in other_state(model)})
+    model.load_other_parameter({name: other[name] for name in other_state(model) if name in other})
     clear_caches(model)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import reduce
 
-import numba
 import numpy as np
 import scipy.sparse as sp
 
 from recbole_poi.data.visits import slices
+from recbole_poi.jit import jit
 from recbole_poi.models.workers import each_block
 
 _SWEEPS = 15
@@ -65,7 +65,7 @@ def _half_sweep(
     return reduce(np.add, each_block(work, slices(len(own), _ROWS_PER_BLOCK)))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@jit
 def _improve(
     own: np.ndarray,
     other: np.ndarray,
@@ -99,7 +99,7 @@ def _improve(
             direction += residual
 
 
-@numba.njit(cache=True, fastmath=True)
+@jit
 def _multiply(
     x: np.ndarray,
     other: np.ndarray,
@@ -114,7 +114,7 @@ def _multiply(
         _add(product, extra * _dot(other[column], x), other[column])
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@jit
 def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     total = np.float32(0)
     for at in range(len(first)):
@@ -122,7 +122,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     return total
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@jit
 def _add(target: np.ndarray, scale: np.float32, vector: np.ndarray) -> None:
     for at in range(len(target)):
         target[at] += scale * vector[at]

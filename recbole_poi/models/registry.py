@@ -65,6 +65,11 @@ def find_model(name: str) -> tuple[str, type]:
     return found, builtin_model(found)
 
 
+def is_plugin(name: str) -> bool:
+    """Return whether a model's proper name is neither one of ours nor one of RecBole's."""
+    return name not in OUR_MODELS and name not in builtin_models()
+
+
 def _check(model_class: type, name: str) -> type:
     bases = GeneralRecommender, SequentialRecommender
     if not (isinstance(model_class, type) and issubclass(model_class, bases)):

@@ -6,28 +6,29 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from recbole_poi.data.visits import count_matrix
+from recbole_poi.data.privacy import MIN_PEOPLE
 from recbole_poi.experiment.run_folder import SavedRun
+from recbole_poi.serving.places import Places
 
 
 class Likeness:
     """The mean of two cosines: of the model's place vectors, and of the categories.
 
     Visitors stand in for the vectors where a model has none. Vectors alone would call a pizzeria
-    and the bar next door more alike than two pizzerias.
+    and the bar next door more alike than two pizzerias. A vector, or a set of shared visitors,
+    counts only if it comes from enough people to disclose none of them.
     """
 
-    def __init__(self, run: SavedRun) -> None:
-        self._run = run
-        # The vector of a place with no training visit says nothing about it.
-        self._trained = run.data.training.counts.sum(axis=0) > 0
+    def __init__(self, run: SavedRun, places: Places) -> None:
+        self._run, self._places = run, places
+        self._trained = run.data.training.visited.sum(axis=0) >= MIN_PEOPLE
 
     def scores(self, place: int) -> tuple[np.ndarray, str]:
         """Return each place's likeness, minus infinity where there is none, and its source."""
         if self._vectors is not None and self._trained[place]:
             scores, source = self._vectors @ self._vectors[place], self._run.result.model
         else:
-            scores, source = _cosines(self._visitors, place), "visitors"
+            scores, source = self._visitor_cosines(place), "visitors"
         if self._categories.nnz:
             scores, source = (
                 (scores + _cosines(self._categories, place)) / 2,
@@ -47,10 +48,10 @@ class Likeness:
         unit = torch.nn.functional.normalize(torch.cat(tables, dim=1)).numpy()
         return unit * self._trained[:, None]
 
-    @cached_property
-    def _visitors(self) -> sp.csr_array:
-        visits, shape = self._run.data.visits, self._run.data.training.shape
-        return _unit_rows(count_matrix(visits.place, visits.user, shape[::-1]).sign())
+    def _visitor_cosines(self, place: int) -> np.ndarray:
+        visitors, counts = self._places.visitors, np.maximum(self._places.n_visitors, 1)
+        shared = visitors @ visitors[[place]].toarray()[0]
+        return np.where(shared >= MIN_PEOPLE, shared, 0) / np.sqrt(counts * float(counts[place]))
 
     @cached_property
     def _categories(self) -> sp.csr_array:

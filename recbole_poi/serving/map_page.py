@@ -16,6 +16,7 @@ import pandas as pd
 from recbole_poi.data import columns as col
 from recbole_poi.data.geo import distance_km
 from recbole_poi.errors import UserError
+from recbole_poi.files import write_text, writing
 from recbole_poi.serving.places import Area, Places, label
 
 _ASSETS = Path(__file__).parent / "page"
@@ -39,7 +40,7 @@ def write_map(
     Args:
         file: Where to write. It ends in `.html`. Only an earlier map is replaced.
         table: One person's recommendations.
-        places: The catalogue, whose places are the map's background.
+        places: The catalogue, whose public places are the map's background.
         title: The page's heading.
         visited: The place index of each visit, oldest first.
         area: What the recommendations were limited to.
@@ -68,12 +69,10 @@ def write_map(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    try:
+    with writing(path):
         if path.is_file() and (old := path.read_bytes()) and _MARK not in old:
             raise UserError(f"{path} exists and is not a map. Remove it, or choose another name.")
-        path.write_bytes(page.encode("utf-8", "replace"))
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    write_text(path, page)
 
 
 def _notes(table: pd.DataFrame, area: Area | None) -> list[str]:
@@ -117,8 +116,9 @@ def _shapes(
         for place, name, times in history
         if known[place]
     ]
-    others = places.coordinates[known]
-    middle = area.centre if area else np.array([*(p["at"] for p in picks + visits), others[0]][0])
+    others = places.coordinates[known & ~places.is_private]
+    positions = [*(point["at"] for point in picks + visits), *others[:1], (0.0, 0.0)]
+    middle = area.centre if area else np.array(positions[0])
     nearest = np.argsort(distance_km(middle, others), kind="stable")[:_MOST_BACKGROUND_PLACES]
     return {
         "middle": middle.tolist(),

@@ -7,14 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from recbole_poi.data import columns as col
-from recbole_poi.data.catalogue import Catalogue
 from recbole_poi.data.geo import distance_km
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.privacy import private_places
+from recbole_poi.data.visits import count_matrix
 from recbole_poi.errors import UserError, did_you_mean
 from recbole_poi.settings import Setting
 from recbole_poi.terminal import printable
@@ -43,10 +46,20 @@ def split_list(text: str) -> list[str]:
 
 
 class Places:
-    """Looks places up by id, name, category and position."""
+    """Looks places up by id, name, category and position.
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    Attributes:
+        visitors: `[places, users]`, with a one for each of a place's visitors.
+        n_visitors: How many people have been to each place.
+        is_private: Marks the places that only their own visitors may be shown.
+    """
+
+    def __init__(self, data: SplitData) -> None:
+        catalogue, visits = data.training.places, data.visits
         self.catalogue, self.coordinates = catalogue, catalogue.coordinates
+        self.visitors = count_matrix(visits.place, visits.user, data.training.shape[::-1]).sign()
+        self.n_visitors = np.diff(self.visitors.indptr)
+        self.is_private = private_places(catalogue, self.n_visitors)
         self._by_id = {place: index for index, place in enumerate(catalogue.ids) if index}
         self._ids, self._names = pa.array(catalogue.ids), pa.array(catalogue.names)
 
@@ -59,22 +72,30 @@ class Places:
         if text in self._by_id:
             return self._by_id[text]
         matches = self._by_name.get(_key(text), [])
-        if len(matches) == 1:
-            return matches[0]
+        public = [match for match in matches if not self.is_private[match]]
+        if len(public or matches) == 1:
+            return (public or matches)[0]
+        if public:
+            cause = f"{len(public)} places are called {text!r}. Give one by its id:"
+            raise UserError(cause + self._listing(public))
         if matches:
-            cause = f"{len(matches)} places are called {text!r}. Give one by its id:"
-            raise UserError(cause + self._listing(matches))
+            raise UserError(f"Several private places are called {text!r}. Give one by its id.")
         cause = f"No place has the id or the name {text!r}."
         if _key(text) and (matches := self._containing(_key(text))):
             raise UserError(f"{cause} These names contain it:{self._listing(matches)}")
-        hint = printable(did_you_mean(text, filter(None, self.catalogue.names)))
+        public_names = compress(self.catalogue.names, ~self.is_private)
+        hint = printable(did_you_mean(text, filter(None, public_names)))
         raise UserError(cause + (hint or " Only places of the training data set are known."))
+
+    def is_hidden_from(self, user: int, place: int) -> bool:
+        """Return whether a place is private, and has no stored check-in of this user."""
+        return bool(self.is_private[place]) and not self.visitors[place, user]
 
     def label(self, index: int) -> str:
         """Return a place's name, or its id if it has none."""
         return label(self.catalogue.ids[index], self.catalogue.names[index])
 
-    def area(self, near: Any, radius_km: Any) -> Area | None:
+    def area(self, near: Any, radius_km: Any, user: int) -> Area | None:
         """Read `near`, which is a latitude and longitude or a place, and the radius around it."""
         radius = _RADIUS.parse(radius_km)
         if near is None:
@@ -83,7 +104,7 @@ class Places:
             return None
         if not self.catalogue.has_coordinates:
             raise UserError("near needs latitudes and longitudes, and these places have none.")
-        return Area(self._centre(near), radius)
+        return Area(self._centre(near, user), radius)
 
     def allowed(self, area: Area | None, category: str | Iterable[str] | None) -> np.ndarray:
         """Mark the places within the area that have any of the categories."""
@@ -115,7 +136,8 @@ class Places:
         return _grouped(self.catalogue.categories)
 
     def _containing(self, key: str) -> list[int]:
-        return [place for name, places in self._by_name.items() if key in name for place in places]
+        found = (place for name, places in self._by_name.items() if key in name for place in places)
+        return [place for place in found if not self.is_private[place]]
 
     def _listing(self, places: list[int]) -> str:
         lines = []
@@ -129,14 +151,17 @@ class Places:
             lines.append(f"and {len(places) - len(lines):,} more")
         return "".join(f"\n  {line}" for line in lines)
 
-    def _centre(self, near: Any) -> np.ndarray:
+    def _centre(self, near: Any, user: int) -> np.ndarray:
         parts = near.split(",") if isinstance(near, str) else np.array(near, object).ravel()
         try:
             latitude, longitude = map(float, parts)
         except (ValueError, TypeError):
             if len(parts) != 1 and near not in self:
                 raise UserError(f"near must be LAT,LON or a place, not {near!r}.") from None
-            centre = self.coordinates[self.find(near)]
+            place = self.find(near)
+            if self.is_hidden_from(user, place):
+                raise UserError(f"{near!r} is a private place. Give near as LAT,LON.") from None
+            centre = self.coordinates[place]
             if np.isnan(centre).any():
                 raise UserError(f"{near!r} has no position. Give near as LAT,LON.") from None
             return centre

@@ -13,6 +13,7 @@ import torch
 
 from recbole_poi.data import columns as col
 from recbole_poi.data.geo import distance_km
+from recbole_poi.data.privacy import MIN_PEOPLE
 from recbole_poi.data.ranking import top_places
 from recbole_poi.data.visits import Histories
 from recbole_poi.experiment.run_folder import SavedRun
@@ -45,9 +46,10 @@ class Ranker:
         self, run: SavedRun, places: Places, visitors: Visitors, abilities: Abilities
     ) -> None:
         self._run, self._places, self._visitors = run, places, visitors
-        self._abilities, self._likeness = abilities, Likeness(run)
+        self._abilities, self._likeness = abilities, Likeness(run, places)
         self._reads_history = run.dataset.traits.reads_history
-        self._checkins = np.bincount(run.data.visits.place, minlength=run.dataset.item_num)
+        self._private = np.flatnonzero(places.is_private)
+        self._popularity = np.where(places.n_visitors >= MIN_PEOPLE, places.n_visitors, 0)
         self._trained = np.diff(run.data.training.counts.indptr) > 0
         self._logged: set[str] = set()
 
@@ -58,9 +60,9 @@ class Ranker:
             return []
         if not (self._reads_history or self._abilities.serves_new_users):
             return [f"{model} scores from the user's id, so newer visits change no score."]
-        if newer[0][1] and not dated:
+        if newer[0].time and not dated:
             return ["The training data has no times, so the visits' times only order them."]
-        if not newer[0][1] and dated and self._reads_history:
+        if not newer[0].time and dated and self._reads_history:
             return ["The visits have no times, so they are taken in order, at the usual pace."]
         return []
 
@@ -88,11 +90,13 @@ class Ranker:
         if self._run.result.protocol["query_time"] == "target" and not popular.all():
             histories = self._visitors.asked_at(histories, wish.at)
             notes = notes + self._notes_on_time(wish.at)
+        elif wish.at:
+            notes = [*notes, "Popular places are the same at every hour: at changes nothing."]
 
         best = np.zeros((len(histories), wish.top), dtype=np.int64)
         scores, why = np.zeros(best.shape), []
         for batch in case_batches(self._run.dataset, len(histories)):
-            some = histories.take(batch)
+            some = self._with_filters(histories.take(batch), wish)
             every = self._scores(some, popular[batch], wish)
             best[batch] = top_places(every, wish.top)
             scores[batch] = np.take_along_axis(every, best[batch], axis=1)
@@ -110,13 +114,17 @@ class Ranker:
     def similar_to(self, index: int, wish: Wish) -> pd.DataFrame:
         """Rank the places by their likeness to one."""
         scores, source = self._likeness.scores(index)
-        scores[~wish.allowed] = -np.inf
+        scores[~wish.allowed | self._places.is_private] = -np.inf
+        notes = []
+        if self._places.is_private[index]:
+            scores[:] = -np.inf
+            notes.append("That place is private, so nothing is compared with it.")
         best = np.trim_zeros(top_places(scores[None], wish.top)[0])
         origin = wish.area.centre if wish.area else self._places.coordinates[index]
         columns = self._columns(np.arange(len(best)), best, origin, scores[best])
         columns["reasons"] = list_column([[] for _ in best])
         columns["source"] = text_column(pa.array([source]), np.zeros_like(best))
-        return self._table(columns, wish, [])
+        return self._table(columns, wish, notes)
 
     def _notes_on_time(self, at: datetime | None) -> list[str]:
         if at and not self._abilities.reads_query_time:
@@ -127,15 +135,30 @@ class Ranker:
             return ["With no at, the visit is taken to follow the last one after the usual gap."]
         return []
 
+    def _with_filters(self, histories: Histories, wish: Wish) -> Histories:
+        """Tell the model which places the filters allow, so that it shortlists those."""
+        # Under discover a model expects visited places to be left out.
+        drops_revisits = wish.new_only and self._run.result.task == "next"
+        if wish.allowed.all() and not drops_revisits:
+            return histories
+        allowed = np.tile(wish.allowed & ~self._places.is_private, (len(histories), 1))
+        case, rows = histories.rows()
+        visited = histories.visits.place[rows]
+        allowed[case, visited] = False if wish.new_only else wish.allowed[visited]
+        return replace(histories, allowed=allowed)
+
     def _scores(self, histories: Histories, popular: np.ndarray, wish: Wish) -> np.ndarray:
+        """Return `[histories, places]` scores, minus infinity where a place may not be shown."""
         if popular.all():
-            scores = np.empty((len(histories), len(self._checkins)))
+            scores = np.empty((len(histories), len(self._popularity)))
         else:
             scores = score_places(self._run.model, self._run.dataset, histories)
-        scores[popular, 0], scores[popular, 1:] = -np.inf, self._checkins[1:]
-        if wish.new_only:
-            case, rows = histories.rows()
-            scores[case, histories.visits.place[rows]] = -np.inf
+        scores[popular, 0], scores[popular, 1:] = -np.inf, self._popularity[1:]
+        case, rows = histories.rows()
+        visited = case, histories.visits.place[rows]
+        of_visited = -np.inf if wish.new_only else scores[visited]
+        scores[:, self._private] = -np.inf
+        scores[visited] = of_visited
         if not wish.allowed.all():
             scores += np.where(wish.allowed, 0, -np.inf).astype(scores.dtype)
         return scores
@@ -150,13 +173,16 @@ class Ranker:
         reasons = []
         for case, position in np.argwhere(best).tolist():
             if popular[case]:
-                count = self._checkins[best[case, position]]
-                reasons.append(
-                    [f"Popular, not personal: {count:,} check-in{'s' * int(count != 1)}."]
-                )
+                reasons.append(self._why_popular(histories.user[case], best[case, position]))
             else:
                 reasons.append(list(given[case][position]) if given else [])
         return reasons
+
+    def _why_popular(self, user: int, place: int) -> list[str]:
+        people = self._places.n_visitors[place]
+        if people - self._places.visitors[place, user] < MIN_PEOPLE:
+            return []
+        return [f"Popular, not personal: {people:,} people have been here."]
 
     def _last_positions(self, histories: Histories, extended: bool) -> np.ndarray:
         """Return where each history ends; NaN if it is empty, or if its order means nothing."""

@@ -68,7 +68,7 @@ class Recommender:
 
     def __init__(self, run: SavedRun) -> None:
         self.result = run.result
-        self._places = Places(run.data.training.places)
+        self._places = Places(run.data)
         timezone = run.result.manifest.get("options", {}).get("timezone")
         self._visitors = Visitors(run.data, self._places, timezone)
         self._abilities = Abilities(run)
@@ -119,7 +119,11 @@ class Recommender:
         """
         index = 0 if user is None else self._visitors.find(user)
         newer = self._visitors.read_visits(visited)  # First, so that its `now` is not after at's.
-        wish = self._wish(top, near, radius_km, category, at, new_only)
+        wish = self._wish(top, near, radius_km, category, at, new_only, user=index)
+        notes = self._visitors.notes_on_columns(visited)
+        if hidden := [v for v in newer if self._places.is_hidden_from(index, v.place)]:
+            newer = [visit for visit in newer if visit not in hidden]
+            notes.append("Visits to other people's private places are left out.")
         if newer and not index and not self.serves_new_users:
             raise UserError(
                 f"{self.result.model} cannot serve a new user: it learns a vector for each known "
@@ -127,7 +131,7 @@ class Recommender:
                 "places."
             )
         histories = self._visitors.history(index, newer, wish.at)
-        notes = self._ranker.notes_on_visits(newer)
+        notes += self._ranker.notes_on_visits(newer)
         table = self._ranker.for_histories(
             histories, wish, notes, extended=bool(newer), reasons=True
         )
@@ -181,6 +185,8 @@ class Recommender:
         wish, index = self._wish(top, near, radius_km, category), self._places.find(place)
         table = self._ranker.similar_to(index, wish)
         if map_file is not None:
+            if self._places.is_private[index]:
+                raise UserError(f"{place!r} is a private place, so no map shows it.")
             title = f"Places like {self._places.label(index)}"
             write_map(
                 map_file,
@@ -201,6 +207,7 @@ class Recommender:
         category: Categories,
         at: Any = None,
         new_only: Any = False,
+        user: int = 0,
     ) -> Wish:
         if at is not None and self.result.protocol["query_time"] != "target":
             raise UserError(
@@ -208,7 +215,7 @@ class Recommender:
                 "when a visit happens, so it cannot use at. Leave that out, or train Locus or "
                 "STELLAR with --task=next --query_time=target."
             )
-        area = self._places.area(near, radius_km)
+        area = self._places.area(near, radius_km, user)
         return Wish(
             top=min(_TOP.parse(top), len(self._places.catalogue)),
             area=area,

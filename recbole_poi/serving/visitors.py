@@ -1,9 +1,10 @@
 """From user ids and lists of visits to the histories that a model reads."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,15 +17,22 @@ from recbole_poi.errors import UserError
 from recbole_poi.host.traits import UndatedVisits
 from recbole_poi.serving.clock import Clock, clock_text
 from recbole_poi.serving.places import Places, split_list
+from recbole_poi.terminal import printable
 
-Visit = tuple[int, datetime | None]
+
+class Visit(NamedTuple):
+    """A visit that a caller gives."""
+
+    place: int
+    time: datetime | None
+    rating: float = math.nan
 
 
 class Visitors:
     """Every known user's check-ins, held-out ones included, and visits that arrive later."""
 
     def __init__(self, data: SplitData, places: Places, timezone: str | None) -> None:
-        self.visits, self.places = data.visits, places
+        self.visits, self.places = replace(data.visits, rating=data.rating), places
         self.clock = Clock(data.visits, timezone)
         self.ids = data.training.user_ids
         self._by_id = {user: index for index, user in enumerate(self.ids) if index}
@@ -42,9 +50,24 @@ class Visitors:
         """Read places, (place, time) pairs, a table of them, or `PLACE@TIME,PLACE@TIME` text."""
         entries = self._entries(visited)
         visits = [self._visit(entry) for entry in entries]
-        if len({moment is None for _, moment in visits}) > 1:
+        if len({visit.time is None for visit in visits}) > 1:
             raise UserError("Some visits have a time and some do not. Give one for all or none.")
+        if isinstance(visited, pd.DataFrame) and col.RATING in visited:
+            try:
+                ratings = pd.to_numeric(visited[col.RATING]).to_numpy(float, na_value=math.nan)
+            except (ValueError, TypeError):
+                raise UserError(f"In the table of visits, {col.RATING} must be numbers.") from None
+            visits = [v._replace(rating=r) for v, r in zip(visits, ratings, strict=True)]
         return visits
+
+    def notes_on_columns(self, visited: Any) -> list[str]:
+        """Return a note on the columns of a table of visits that do not count towards scores."""
+        if not isinstance(visited, pd.DataFrame):
+            return []
+        unread = [str(name) for name in visited if name not in (col.USER, col.PLACE, col.TIME)]
+        if not unread:
+            return []
+        return [f"These columns of the visits change no score: {printable(', '.join(unread))}."]
 
     def history(self, user: int, newer: list[Visit], at: datetime | None) -> Histories:
         """Return one history: all that is known of the user (0 for none), and the newer visits."""
@@ -93,21 +116,25 @@ class Visitors:
             before, _, after = map(str.strip, entry.rpartition("@"))
             if before in self.places or after[:1].isdigit():
                 place, time = before, after
-        return self.places.find(place), None if pd.isna(time) is True else self.clock.read(time)
+        moment = None if pd.isna(time) is True else self.clock.read(time)
+        return Visit(self.places.find(place), moment)
 
     def _extended(self, user: int, old: Visits, newer: list[Visit], at: datetime | None) -> Visits:
-        places = np.r_[old.place, [place for place, _ in newer]]
+        places = np.r_[old.place, [visit.place for visit in newer]]
+        old_ratings = np.full(len(old), np.nan) if old.rating is None else old.rating
+        ratings = np.r_[old_ratings, [visit.rating for visit in newer]]
         users = np.full(len(places), user)
         last, offset = None, self.clock.end_offset
         if old.time is not None and len(old):
             last, last_local = (int(clock[-1]) for clock in old.clocks())
             offset = last_local - last
-        dated = [self.clock.seconds(moment, offset) for _, moment in newer if moment]
+        dated = [self.clock.seconds(visit.time, offset) for visit in newer if visit.time]
         if old.time is None:
             if dated:
                 order = np.argsort([time for time, _ in dated], kind="stable")
                 places[len(old) :] = places[len(old) + order]
-            return Visits(users, places)
+                ratings[len(old) :] = ratings[len(old) + order]
+            return Visits(users, places, rating=ratings)
         if dated:
             times, local_times = np.array(dated).T
         else:
@@ -117,4 +144,4 @@ class Visitors:
         times, local_times = np.r_[old.time, times], np.r_[old.local_time, local_times]
         order = np.argsort(times, kind="stable")
         kind = Visits if dated else UndatedVisits
-        return kind(users, places[order], times[order], local_times[order])
+        return kind(users, places[order], times[order], local_times[order], ratings[order])

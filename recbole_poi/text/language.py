@@ -1,6 +1,7 @@
 """Telling which texts are not English."""
 
 import re
+from collections.abc import Container
 from functools import cache
 
 from langdetect import PROFILES_DIRECTORY, DetectorFactory, LangDetectException
@@ -9,6 +10,11 @@ from langdetect import PROFILES_DIRECTORY, DetectorFactory, LangDetectException
 _ENGLISH = frozenset(
     """the and with this that they you for were have are but not it very my our of there from
     your get had their great good place food at""".split()  # noqa: SIM905
+)
+# English words of sentiment that are everyday words of another European language. Model-labelled.
+_FALSE_FRIENDS = frozenset(
+    """ass bad ban bitter brave care chance cut dear dick die dire fan fat fine gift god gross ha
+    hell lame lie mad no ok pain pressure sentence sin sure top tout vile war""".split()  # noqa: SIM905
 )
 _PLAIN_SHARE = 0.08
 _FEWEST_LETTERS = 40
@@ -25,17 +31,21 @@ def _detectors() -> DetectorFactory:
     return factory
 
 
-def is_foreign(text: str) -> bool:
+def is_foreign(text: str, sentiment_words: Container[str]) -> bool:
     """Return whether a text is surely in another language.
 
-    langdetect is slow, and unreliable on a few words, so it is asked only about texts that are
-    long enough to judge and not plainly English.
+    langdetect is slow, and unreliable on a few words, so it is not asked about a text that is
+    plainly English. It is asked about a short one only if most of its `sentiment_words` also occur
+    in other languages, since any other short foreign text gets no score anyway.
     """
     words = _LETTERS.findall(_TAGS_AND_LINKS.sub(" ", text[:_SAMPLE_LENGTH]).lower())
-    if sum(map(len, words)) < _FEWEST_LETTERS:
-        return False
     if sum(word in _ENGLISH for word in words) >= _PLAIN_SHARE * len(words):
         return False
+    if sum(map(len, words)) < _FEWEST_LETTERS:
+        doubtful = sum(word in _FALSE_FRIENDS for word in words)
+        sure = sum(word in sentiment_words and word not in _FALSE_FRIENDS for word in words)
+        if doubtful <= sure:
+            return False
     detector = _detectors().create()
     detector.append(" ".join(words))
     try:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numba
 import numpy as np
 import scipy.sparse as sp
 from gensim.models import LdaModel
+
+from recbole_poi.jit import jit
 
 _EPSILON = np.finfo(np.float32).eps
 _SERIES_FROM = 6
@@ -36,7 +37,7 @@ class MatrixLda(LdaModel):
         return gamma, found.T * self.expElogbeta
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@jit
 def _infer(
     gamma: np.ndarray,
     ends: np.ndarray,
@@ -71,7 +72,7 @@ def _infer(
     return found
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@jit
 def _weigh(
     gamma: np.ndarray, beta: np.ndarray, counts: np.ndarray, theta: np.ndarray, weights: np.ndarray
 ) -> None:
@@ -87,7 +88,7 @@ def _weigh(
         weights[at] = counts[at] / weights[at]
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@jit
 def _digamma(value: float) -> float:
     """The asymptotic series, after stepping up to where it holds. numba cannot call SciPy's."""
     steps, x = 0.0, value + float(_SERIES_FROM)

@@ -26,26 +26,52 @@ VENUE_WORDS = {
     **dict.fromkeys(("tasteless", "flavorless", "inedible", "stale", "overrated"), -2.3),
     **dict.fromkeys(("mediocre", "underwhelming", "underwhelmed", "greasy", "meh"), -1.5),
 }
+# Idioms whose words VADER would read literally, and a word of the same meaning. Model-labelled.
+_IDIOMS = {
+    r"to[ -]die[ -]for|(?<=\bis )(?:the|da) bomb|(?<=\bwas )(?:the|da) bomb": "delicious",
+    r"(?:killed|kills|killing|nailed|crushed) it": "excellent",
+    r"(?:can(?:no|'|\N{RIGHT SINGLE QUOTATION MARK})?t) (?:go wrong|complain)": "good",
+    r"(?:damn|crazy|insanely|stupid|ridiculously|wicked)(?= (?:good|tasty|delicious))": "very",
+    r"no (?:wait|line|queue)s?": "nice",
+}
+_IDIOM = re.compile("|".join(rf"\b({idiom})\b" for idiom in _IDIOMS), re.IGNORECASE)
+# VADER reads an emoji as its Unicode name, so fire is bad and a red heart is nothing. These read as
+# a word, and other emoji that are not faces as nothing. Model-labelled.
+_EMOJI_MEANINGS = {
+    "love": "❤♥🧡💛💚💙💜🖤🤍🤎🩷💕💖💗💓💞💘💝❣😍🥰😘😻🫶",
+    "great": "🔥💯👍👌👏🙌🤩🎉🥳🏆⭐🌟✨💣🤌😎😁😄😃😀",
+    "delicious": "😋🤤",
+    "angry": "😠😡🤬👿😤😾💢🖕",
+    "disgusting": "🤮🤢💩",
+    "bad": "👎🙄😒😑😖😫🤦💔",
+}
 
 
 @cache
 def _analyzer() -> SentimentIntensityAnalyzer:
     analyzer = SentimentIntensityAnalyzer()
     analyzer.lexicon.update(VENUE_WORDS)
+    names = {emoji: name if "face" in name else "" for emoji, name in analyzer.emojis.items()}
+    names |= {emoji: word for word, emojis in _EMOJI_MEANINGS.items() for emoji in emojis}
+    # The space parts a name from what follows, such as a skin tone or a variation selector.
+    analyzer.emojis = {emoji: f"{name} " for emoji, name in names.items()}
     return analyzer
 
 
 def score_texts(texts: list[str]) -> list[float]:
     """Return each text's mean compound score over its sentences.
 
-    It is NaN for a text that is not English or has no word that VADER knows, as a foreign text too
-    short for langdetect has not: zero would pass for a lukewarm review.
+    It is NaN for a text that is not English or has no word that VADER knows: zero would pass for a
+    lukewarm review.
     """
-    return [math.nan if is_foreign(text) else _score(text) for text in texts]
+    lexicon = _analyzer().lexicon
+    return [math.nan if is_foreign(text, lexicon) else _score(text) for text in texts]
 
 
 def _score(text: str) -> float:
-    scores = [_score_piece(piece) for piece in _pieces(text.replace("to die for", "delicious"))]
+    meanings = list(_IDIOMS.values())
+    text = _IDIOM.sub(lambda idiom: meanings[(idiom.lastindex or 0) - 1], text)
+    scores = [_score_piece(piece) for piece in _pieces(text)]
     return sum(scores) / len(scores) if any(scores) else math.nan
 
 

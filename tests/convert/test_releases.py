@@ -50,6 +50,31 @@ def test_yelp_editions(write, convert, prefix, categories, review, seconds, blan
     }
 
 
+@pytest.mark.parametrize(
+    ("date", "options", "seconds", "offsets"),
+    [
+        ("2012-08-01 00:01:02", {}, 62, [-240, -420, -240, -240]),
+        ("2012-08-01 00:01:02", {"timezone": "America/Chicago"}, 62, [-300] * 4),
+        ("2012-08-01", {}, 0, [0] * 4),
+        ("2012-08-01", {"timezone": "America/Chicago"}, 5 * 3600, [-300] * 4),
+    ],
+)
+def test_yelps_clock_times_are_utc_and_its_dates_local(
+    write, convert, date, options, seconds, offsets
+):
+    positions = {"philly": (39.95, -75.16), "reno": (39.53, -119.81), "camden": (39.93, -75.12)}
+    listed = [
+        BUSINESS | {"business_id": name, "latitude": north, "longitude": east, "categories": ""}
+        for name, (north, east) in positions.items()
+    ]
+    write("business.json", json_lines(*listed))
+    reviews = [
+        REVIEW | {"business_id": name, "stars": 4, "date": date} for name in [*positions, "gone"]
+    ]
+    checkins = convert("yelp", write("review.json", json_lines(*reviews)), **options).checkins
+    assert (checkins["timestamp"], checkins["utc_offset"]) == ([DAY + seconds] * 4, offsets)
+
+
 def test_yelp_kaggle_with_tips(write, convert):
     write(
         "yelp_business.csv",

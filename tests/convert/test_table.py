@@ -257,3 +257,38 @@ def test_stray_quotes_never_merge_the_rows_of_a_tsv(table):
 def test_one_clear_message(table, name, content, options, message):
     with pytest.raises(UserError, match=message):
         table(content, name=name, **options)
+
+
+@pytest.mark.parametrize(
+    ("heading", "of_user", "column"),
+    [
+        ("name", "Person {0}", "name"),
+        ("category", "Tier {0}", "categories"),
+        ("lat,lon", "40.{0},9.{0}", "latitude"),
+    ],
+)
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_column_that_follows_the_user_is_not_the_places(table, heading, of_user, column, shared):
+    def rows(value):
+        pairs = [(u, (u + n) % 9 if shared else 3 * u + n) for u in range(9) for n in range(3)]
+        cells = (f"u{user},p{place},{value(user, place)}\n" for user, place in pairs)
+        return f"user,place,{heading}\n" + "".join(cells)
+
+    assert column in table(rows(lambda user, place: of_user.format(place))).places
+    if shared or column != "categories":  # With no shared place, a user may just have one taste.
+        result = table(rows(lambda user, place: of_user.format(user)))
+        assert column not in result.places
+        assert any("follow the user" in note for note in result.summary.notes)
+
+
+def test_private_is_stored_wherever_any_row_says_so(table):
+    rows = "user,place,is_private\na,p,no\nb,p,TRUE\nc,q,0\nd,r,\n"
+    assert table(rows).places["private"] == [1, 0, None]
+    assert table(rows, "id,private\np,false\nq,0\nq,yes\nr,\n").places["private"] == [1, 1, None]
+    with pytest.raises(UserError, match="line 2: private 'perhaps' is not true or false"):
+        table("user,place,private\na,p,perhaps\n")
+
+
+def test_an_option_with_nothing_to_act_on_is_noted(table):
+    notes = table("user,place\na,p\n", timezone="Asia/Tokyo").summary.notes
+    assert "--timezone had no effect: the source has no timestamp." in notes

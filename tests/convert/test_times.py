@@ -46,10 +46,10 @@ def test_one_moment_in_many_notations(times, cell, options, offset):
 
 
 def test_notations_may_mix(times):
-    assert times(MOMENT, "2020-04-03 19:30+01:00", "2020-04-03 18:30") == [
+    assert times(MOMENT, "2020-04-03 19:31+01:00", "2020-04-03 18:32") == [
         (MOMENT, 0),
-        (MOMENT, 60),
-        (MOMENT, 0),
+        (MOMENT + 60, 60),
+        (MOMENT + 120, 0),
     ]
 
 

@@ -160,7 +160,7 @@ def test_a_missing_data_set_names_the_path_and_the_command(folder):
 
 
 @pytest.mark.parametrize(
-    ("order", "message"), [([0, 2, 1, 3], "no longer lines up"), ([0, 1, 2], "cut short")]
+    ("order", "message"), [([0, 2, 1, 3], "not as convert wrote it"), ([0, 1, 2], "cut short")]
 )
 def test_edited_rows_are_noticed(folder, order, message):
     lines = (folder / "city.inter").read_bytes().splitlines(keepends=True)
@@ -188,3 +188,22 @@ def test_a_newer_format_is_refused(folder):
     (folder / "manifest.json").write_text(json.dumps(newer))
     with pytest.raises(UserError, match="newer recbole-poi"):
         read_dataset(folder)
+
+
+@pytest.mark.parametrize("name", ["city.inter", "city.item"])
+def test_one_edited_cell_is_noticed_and_other_line_ends_are_not_an_edit(folder, name):
+    written = (folder / name).read_bytes()
+    (folder / name).write_bytes(written.replace(b"\n", b"\r\n"))
+    assert_same(read_dataset(folder, with_text=True), small())
+    digit = max(written.rfind(b"%d" % number) for number in range(1, 9))
+    (folder / name).write_bytes(written[:digit] + b"9" + written[digit + 1 :])
+    with pytest.raises(UserError, match=f"{name} is not as convert wrote it"):
+        read_dataset(folder)
+
+
+def test_converting_again_keeps_the_permissions(folder):
+    folder.chmod(0o700)
+    (folder / "city.inter").chmod(0o600)
+    write_dataset(folder, small(), {})
+    assert folder.stat().st_mode & 0o777 == 0o700
+    assert (folder / "city.inter").stat().st_mode & 0o777 == 0o600

@@ -12,7 +12,7 @@ from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.comparison import runner
 from recbole_poi.experiment.run_folder import read_ranks
-from recbole_poi.folders import PROPERTIES
+from recbole_poi.properties_folder import PROPERTIES
 
 
 @pytest.fixture
@@ -233,3 +233,47 @@ def test_metrics_with_no_value_per_case_and_a_list_of_files(compare, tmp_path):
     models = {"Pop": {}, "EASE": {"config_files": [tmp_path / "a.yaml"]}}
     comparison = compare(models, metrics="ItemCoverage", valid_metric="itemcoverage@10")
     assert comparison.ranking() == ["EASE", "Pop"]
+
+
+def test_categories_split_in_another_way_are_other_data(compare, town, tmp_path):
+    def convert(categories):
+        places = town.places.assign(categories=[categories] * len(town.places))
+        write_dataset(tmp_path / "town", Tables(town.checkins, places), {})
+
+    convert(["Wine", "Bar"])
+    compare("Pop", data_path=tmp_path)
+    convert(["Wine Bar"])
+    with pytest.raises(UserError, match="data's hash"):
+        compare("Pop", data_path=tmp_path, seeds=2)
+
+
+PLUGIN = """
+import numpy as np
+from recbole_poi import register_model
+from recbole_poi.models.closed_form import ClosedForm
+
+SIGN, seen = 1, []
+
+def weigh(counts):
+    return SIGN * counts ** 1
+
+@register_model
+class Mine(ClosedForm):
+    reads_history = True
+
+    def score(self, histories):
+        seen.append(len(histories))
+        return weigh(histories.visited(self.n_items).toarray()) + 0
+"""
+
+
+@pytest.mark.parametrize("edit", [("+ 0", "* 0"), ("** 1", "** 2"), ("= 1, []", "= -1, []")])
+def test_an_edited_plugin_is_not_pooled_with_its_earlier_runs(compare, edit):
+    exec(PLUGIN, {"__name__": "notebook"})
+    compare("Mine")
+    compare("Mine", seeds=2)
+    exec("# A comment and other code change nothing.\nother = 5" + PLUGIN, {"__name__": "notebook"})
+    assert len(compare("Mine", seeds=3).runs["Mine"]) == 3
+    exec(PLUGIN.replace(*edit), {"__name__": "notebook"})
+    with pytest.raises(UserError, match="code's hash has changed"):
+        compare("Mine", seeds=4)

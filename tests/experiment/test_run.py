@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import pytest
-from helpers import tables
+from helpers import tables, trained
 from recbole.model.general_recommender import BPR, NGCF
 
 import recbole_poi
@@ -12,7 +12,7 @@ from recbole_poi import UserError
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.run_folder import read_result, read_run
-from recbole_poi.folders import filled
+from recbole_poi.host.declared import run_settings
 from recbole_poi.models import registry
 from recbole_poi.models.closed_form import require_square_table
 
@@ -108,16 +108,6 @@ def test_a_table_too_large_is_refused_with_its_size():
         require_square_table("EASE", 100_001, copies=2)
 
 
-def test_files_that_appear_in_the_folder_meanwhile_are_kept(tmp_path):
-    with filled(tmp_path, last="result.json") as draft:
-        (tmp_path / "notes.txt").write_text("mine")
-        (draft / "result.json").write_text("first")
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["notes.txt", "result.json"]
-    with pytest.raises(UserError, match="meanwhile"), filled(tmp_path, last="result.json") as draft:
-        (draft / "result.json").write_text("second")
-    assert [(at / "result.json").read_text() for at in (tmp_path, draft)] == ["first", "second"]
-
-
 def test_the_working_directory_can_be_the_run_folder(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run("Pop", output=".").test == read_result(Path.cwd()).test
@@ -161,3 +151,38 @@ def test_on_a_small_table_early_stopping_waits_for_enough_steps(run, settings, w
         "BPR", epochs=900, learning_rate=0.3, embedding_size=4, train_batch_size=10**6, **settings
     )
     assert sum(point.epoch > result.best_epoch for point in result.curve) == waited
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "unused"),
+    [
+        ("EASE", {"epochs": 3, "stopping_step": 2}, "epochs, stopping_step"),
+        ("ADMMSLIM", {"epochs": 3}, "epochs"),
+        ("CARec", {"use_topics": False, "n_topics": 5}, "n_topics"),
+        ("BPR", {"eval_step": 0, "stopping_step": 2}, "stopping_step"),
+        ("BPR", {"use_gpu": False, "gpu_id": 1}, "gpu_id"),
+    ],
+)
+def test_a_setting_with_no_effect_is_noted(run, model, settings, unused):
+    assert f"These settings had no effect on this run: {unused}." in run(model, **settings).notes
+
+
+@pytest.mark.parametrize("model", ["CARec", "Locus", "GRU+CAPE", "SASRec", "LightGCN", "USG"])
+def test_no_setting_that_a_model_uses_is_noted(model, town):
+    trainer, _ = trained(town, model)
+    config = trainer.config
+    assert (
+        not config.settings.keys()
+        - config.keys_read
+        - run_settings(config["task"])
+        - {"stopping_batches"}
+    )
+
+
+@pytest.mark.parametrize(("model", "settings"), [("BERT4Rec", {"loss_type": "BPR"}), ("LINE", {})])
+def test_samplers_end_when_nothing_is_left_to_draw(run, tmp_path, model, settings):
+    """Everyone has been to p0, and u0 has been everywhere."""
+    rows = [("u0", f"p{step % 5}", step) for step in range(15)]
+    rows += [(f"u{user}", f"p{step}", step) for user in (1, 2) for step in range(4)]
+    write_dataset(tmp_path / "town", tables(rows, "user_id item_id timestamp"), {})
+    assert run(model, data_path=tmp_path, epochs=8, **settings).test["recall@5"] == 1

@@ -1,5 +1,7 @@
 """All of `tune` that needs no running Ray."""
 
+import os
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,7 +17,8 @@ from recbole_poi.experiment.tuning.journal import COMPLETE, OUT_OF_TIME, Journal
 from recbole_poi.experiment.tuning.search import Proposals, pruner
 from recbole_poi.experiment.tuning.space import parse_space
 from recbole_poi.experiment.tuning.trial import run_trial
-from recbole_poi.experiment.workspace import occupied, take_options
+from recbole_poi.experiment.workspace import take_options
+from recbole_poi.files import lock_folder
 from recbole_poi.models.registry import OUR_MODELS
 
 EMBEDDED = [f"GRU+{name}" for name in ("Random", "SG", "POI2Vec", "GeoTeaser", "CAPE")]
@@ -185,10 +188,57 @@ def test_a_trial_reports_each_epoch_and_test_rows_change_nothing(town, tmp_path)
 def test_a_trial_that_no_node_can_hold_is_refused(monkeypatch):
     nodes = [{"Alive": True, "Resources": own} for own in ({"CPU": 4}, {"CPU": 2, "GPU": 1})]
     monkeypatch.setattr("ray.nodes", lambda: nodes)
-    assert cluster.trial_resources(2, None, use_gpu=True) == {"cpu": 2, "gpu": 1}
-    assert cluster.trial_resources(4, None, use_gpu=False) == {"cpu": 4, "gpu": 0}
+    assert cluster.trial_resources(2, None) == {"cpu": 2, "gpu": 1}
+    assert cluster.trial_resources(4, 0) == {"cpu": 4, "gpu": 0}
     with pytest.raises(UserError, match="no node has"):
-        cluster.trial_resources(4, 0.5, use_gpu=True)
+        cluster.trial_resources(4, 0.5)
+
+
+@pytest.mark.parametrize(("chip", "gpus"), [("M1-Pro", 0), ("M4", 0), ("M60", 1), ("H100", 1)])
+def test_apples_gpu_does_not_limit_the_trials_to_one(monkeypatch, chip, gpus):
+    node = {"Alive": True, "Resources": {"CPU": 8, "GPU": 1, f"accelerator_type:{chip}": 1}}
+    monkeypatch.setattr("ray.nodes", lambda: [node])
+    assert cluster.trial_resources(1, None)["gpu"] == gpus
+
+
+@pytest.mark.parametrize(
+    ("settings", "visible", "given_to_ray", "trial_uses_gpu"),
+    [
+        ({}, "4,6,7", (3, "4,6,7"), True),
+        ({"gpu_id": 1}, "4,6,7", (1, "6"), True),
+        ({"gpus_per_trial": 0}, "4,6,7", (3, "4,6,7"), False),
+        ({"use_gpu": False}, "4,6,7", (3, "4,6,7"), False),
+    ],
+)
+def test_trials_get_the_gpus_that_were_asked_for(
+    monkeypatch, data_path, tmp_path, settings, visible, given_to_ray, trial_uses_gpu
+):
+    seen = {}
+
+    def init(*_, num_gpus, **__):
+        seen["ray"] = num_gpus, os.environ["CUDA_VISIBLE_DEVICES"]
+
+    def search(plan, job, resources, *_):
+        seen["trial"] = job.use_gpu, resources["gpu"] > 0
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
+    monkeypatch.setattr("ray.init", init)
+    monkeypatch.setattr("ray.nodes", lambda: [{"Alive": True, "Resources": {"CPU": 2, "GPU": 1}}])
+    monkeypatch.setattr(sweep, "search", search)
+    with pytest.raises(KeyboardInterrupt):
+        recbole_poi.tune("BPR", "town", data_path=data_path, output=tmp_path / "s", **settings)
+    assert seen == {"ray": given_to_ray, "trial": (trial_uses_gpu, trial_uses_gpu)}
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == visible
+
+
+def test_a_sweep_that_never_ended_is_continued_by_its_own_command(scripted, tmp_path):
+    settings = {"model": "BPR", "epochs": 1, "trials": 3}
+    scripted((COMPLETE, 1), (COMPLETE, 1), **settings)
+    shutil.rmtree(tmp_path / "sweep" / "best")
+    finished_sweep, plan, _ = scripted((COMPLETE, 1), **settings)
+    assert (len(plan.finished), len(finished_sweep.trials)) == (2, 3)
 
 
 @pytest.mark.parametrize(
@@ -206,7 +256,11 @@ def test_a_faulty_space_file_is_refused(tmp_path, content, message):
 
 
 def test_two_commands_cannot_share_a_folder(tmp_path):
-    with occupied(tmp_path), pytest.raises(UserError, match="Another command"), occupied(tmp_path):
+    with (
+        lock_folder(tmp_path),
+        pytest.raises(UserError, match="Another command"),
+        lock_folder(tmp_path),
+    ):
         pass
 
 

@@ -44,7 +44,7 @@ def test_a_model_does_not_differ_from_itself(worked):
     totals, counts = worked
     (again,) = estimate(["a", "again"], totals[:, None, [0, 0]], counts)["again"]
     assert again.p_value == 1
-    assert again.difference == pytest.approx((0, 0, 0))
+    assert again.difference == (0, None, None)
 
 
 def test_repeating_each_users_cases_adds_no_certainty(worked):
@@ -53,6 +53,13 @@ def test_repeating_each_users_cases_adds_no_certainty(worked):
     assert (often.low, often.p_value) == pytest.approx((once.low, once.p_value))
 
 
-def test_one_user_proves_nothing():
-    (worse,) = estimate(["a", "b"], np.array([[[0.0, 3.0]]]), np.array([3]))["a"]
-    assert not worse.significant
+@pytest.mark.parametrize("users", [1, 2, 9])
+def test_too_few_users_get_no_test_and_no_interval(users):
+    (worse,) = estimate(["a", "b"], np.tile([0.0, 3.0], (users, 1, 1)), np.full(users, 3))["a"]
+    assert (worse.mean, worse.low, worse.p_value, worse.significant) == (0, None, None, False)
+
+
+def test_users_who_all_differ_alike_give_the_sign_test_and_no_interval_of_no_width():
+    (worse,) = estimate(["a", "b"], np.tile([0.0, 1.0], (12, 1, 1)), np.ones(12))["a"]
+    assert worse.p_value == pytest.approx(stats.binomtest(0, 12).pvalue)
+    assert (worse.low, worse.high) == (None, None)

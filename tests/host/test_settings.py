@@ -6,7 +6,7 @@ import torch
 
 from recbole_poi import UserError
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.folders import PROPERTIES
+from recbole_poi.properties_folder import PROPERTIES
 from recbole_poi.settings import read_declarations
 
 

@@ -45,8 +45,10 @@ def test_a_reason_needs_a_topic_of_both_and_words_that_the_place_has():
     assert topics.tolist() == [[1, -1, -1, 0]]
     words = np.array(list("abcdefghijkl")).reshape(4, 3)
     counts = sp.csr_array(([9, 1, 5], ([1, 1, 1], [0, 3, 5])), shape=(5, 12))
-    reasons = topic_sentences(topics, np.array([[1, 2, 3, 4]]), words, counts)
+    reasons = topic_sentences(topics, np.array([[1, 2, 3, 4]]), words, counts, np.ones((1, 4)))
     assert reasons == [[["You and this place share a topic: f, d."], [], [], []]]
+    reasons = topic_sentences(topics, np.array([[1, 2, 3, 4]]), words, counts, np.full((1, 4), 3))
+    assert reasons[0][0] == ["You and this place share a topic: f."]
 
 
 def test_the_words_of_a_reason_come_from_the_places_own_text(carec, town):

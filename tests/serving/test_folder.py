@@ -17,6 +17,7 @@ from recbole_poi import UserError, load
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment import train
+from recbole_poi.experiment.run_folder import read_ranks, read_run
 from recbole_poi.models import registry
 
 MODEL_FILES = ["settings.yaml", "weights.npz", "checkins.parquet", "places.parquet"]
@@ -46,7 +47,13 @@ def edit_result(folder, change):
 def reseal(folder, name):
     """Checksums catch accidents. Whoever crafts a folder can make them fit."""
     digest = hashlib.sha256((folder / name).read_bytes()).hexdigest()
-    edit_result(folder, lambda fields: fields["checksums"].update({name: digest}))
+
+    def change(fields):
+        fields["format_version"] = 1  # Which has no checksum of the result itself.
+        fields["checksums"][name] = digest
+        fields["checksums"].pop("result.json", None)
+
+    edit_result(folder, change)
 
 
 @pytest.mark.parametrize("model", ["CARec", "LightGCN", "GRU+CAPE"])
@@ -185,3 +192,49 @@ def test_a_run_of_a_model_that_is_not_installed_says_so(folder_of):
     del registry._registered["Borrowed"]
     with pytest.raises(UserError, match=r"trained with Borrowed.*register_model"):
         load(folder)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda fields: fields["test"].update({"ndcg@10": 0.9}),
+        lambda fields: fields.update(task="next"),
+        lambda fields: fields.update(protocol=None),
+        lambda fields: fields["checksums"].pop("result.json"),
+    ],
+)
+def test_an_edited_result_is_refused_by_name(copy_of, change):
+    folder = copy_of("EASE")
+    edit_result(folder, change)
+    with pytest.raises(UserError, match=r"result\.json is not as training wrote it"):
+        load(folder)
+
+
+def test_a_result_of_the_first_format_must_match_its_settings(copy_of):
+    folder = copy_of("EASE")
+    reseal(folder, "weights.npz")
+    edit_result(folder, lambda fields: fields.update(task="next"))
+    with pytest.raises(UserError, match=r"result\.json does not match"):
+        load(folder)
+
+
+def test_another_runs_ranks_are_refused_by_name(copy_of, folder_of):
+    folder = copy_of("EASE")
+    shutil.copy(folder_of("Pop") / "test_ranks.npz", folder)
+    for read in (load, read_ranks):
+        with pytest.raises(UserError, match=r"test_ranks\.npz is not as training wrote it"):
+            read(folder)
+
+
+def test_a_refit_uses_the_rows_that_the_run_loaded(run, town, tmp_path, monkeypatch):
+    write_dataset(tmp_path / "town", town, {"edition": 1})
+    fit = train.fit
+
+    def fit_while_converting_again(*arguments):
+        write_dataset(tmp_path / "town", Tables(town.checkins[:300], town.places), {"edition": 2})
+        return fit(*arguments)
+
+    monkeypatch.setattr(train, "fit", fit_while_converting_again)
+    result = run("CARec", data_path=tmp_path, refit=True)
+    assert len(read_run(result.output).data.training.visits) == len(town.checkins)
+    assert result.manifest["edition"] == 1

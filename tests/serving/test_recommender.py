@@ -99,10 +99,10 @@ def test_filters_apply_before_the_top_is_taken(carec):
 def test_no_history_gives_popular_places_labelled_as_that(loaded, town, visited):
     answer = loaded("BPR").recommend(visited=visited, category="Park", top=3)
     parks = town.places["item_id"][town.places["categories"].str[0] == "Park"]
-    counts = town.checkins["item_id"].value_counts()[parks].nlargest(3).tolist()
+    counts = town.checkins.groupby("item_id")["user_id"].nunique()[parks].nlargest(3).tolist()
     assert answer["score"].tolist() == counts
     assert set(answer["source"]) == {"popular"}
-    assert answer["reasons"][0] == [f"Popular, not personal: {counts[0]} check-ins."]
+    assert answer["reasons"][0] == [f"Popular, not personal: {counts[0]} people have been here."]
     assert answer["distance_km"].isna().all()
 
 
@@ -214,8 +214,10 @@ def test_similar_places_without_vectors_share_visitors_and_categories(loaded, to
     visitors = town.checkins.astype("str").groupby("item_id")["user_id"].agg(set)
     kind, place = town.places.set_index("item_id")["categories"], visitors.map(len).idxmax()
     answer = loaded("Pop").similar(place, top=5)
+    shared = visitors.map(lambda own: len(own & visitors[place]))
+    shared[shared < 3] = 0
     expected = {
-        other: len(own & visitors[place]) / math.sqrt(len(own) * len(visitors[place])) / 2
+        other: shared[other] / math.sqrt(len(own) * len(visitors[place])) / 2
         + (kind[other] == kind[place]) / 2
         for other, own in visitors.drop(place).items()
     }

@@ -17,7 +17,7 @@ SPANISH = "La comida estaba muy rica y el servicio fue rápido, volveremos pront
     ["Excellent service as usual", "🍕🍕🍕", "12345", "https://example.com/" + "ab" * 40, ""],
 )
 def test_short_or_wordless_texts_are_not_called_foreign(text):
-    assert not is_foreign(text)
+    assert not is_foreign(text, SentimentIntensityAnalyzer().lexicon)
 
 
 def test_a_foreign_text_has_no_score():
@@ -33,6 +33,44 @@ def test_a_score_is_vaders_mean_over_sentences():
 
 def test_venue_words():
     assert np.sign(score_texts(["killer tacos", "to die for", "bland"])).tolist() == [1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("sign", "texts"),
+    [
+        (1, ["To die for!", "The cake is TO-DIE-FOR", "This pizza is the bomb", "They nailed it"]),
+        (1, ["🔥🔥🔥", "❤️❤️", "♥️", "👍🏽", "💯", "😋", "😍", "tacos🔥", "Damn good. No wait!"]),
+        (
+            -1,
+            [
+                "😠",
+                "😡😡",
+                "🤬",
+                "👎",
+                "🤮",
+                "💩",
+                "No seats and awful pizza",
+                "Rude staff, no wifi",
+            ],
+        ),
+    ],
+)
+def test_idioms_and_emoji_mean_what_reviewers_mean(sign, texts):
+    assert np.sign(score_texts(texts)).tolist() == [sign] * len(texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No hay mejor café, me encanta",
+        "Die Pizza war sehr lecker",
+        "Le pain est délicieux",
+        "Café sin azúcar, buenísimo",
+        "🔪🌶️",
+    ],
+)
+def test_foreign_words_and_things_are_not_read_as_english_feelings(text):
+    assert np.isnan(score_texts([text])).all()
 
 
 def test_pieces_are_bounded_and_lose_nothing():

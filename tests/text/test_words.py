@@ -53,3 +53,21 @@ def test_top_words_rank_by_tf_over_df():
     best = top_words(counts, count=4, min_places=1, weighting="ratio")
     assert best[0].tolist() == [0, 3, 1, 2]  # 9/3, 4/2, then 2/2 before 1/1 on TF.
     assert top_words(counts, count=4, min_places=2, weighting="log")[0].tolist() == [3, 1, 0, -1]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "shared"),
+    [
+        ("这家火锅很好吃，服务也周到", "我最喜欢四川火锅", "火锅"),  # noqa: RUF001
+        ("ここのラーメンは最高です", "味噌ラーメンを食べた", "ラーメン"),
+        ("新鮮な寿司が美味しい", "寿司屋に行きました", "寿司"),
+        ("ต้มยำกุ้งอร่อยมาก", "ชอบต้มยำ", "มย"),
+    ],
+)
+def test_texts_without_spaces_share_the_words_that_they_share(first, second, shared):
+    assert shared in set(tokenize(first)) & set(tokenize(second))
+    assert max(map(len, tokenize(first))) <= 4
+
+
+def test_latin_words_inside_unspaced_text_stay_whole():
+    assert sorted(tokenize("Starbucks的咖啡")) == ["starbucks", "咖啡", "的咖"]

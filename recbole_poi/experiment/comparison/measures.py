@@ -95,6 +95,8 @@ def measure(
     case, place = cases.targets.nonzero()
     coordinates = data.training.places.coordinates
     origin = coordinates[cases.histories.visits.place[cases.histories.stop - 1]]
+    if not data.training.in_order:  # No check-in is known to be a user's last.
+        origin = np.full_like(origin, np.nan)
     length = min(SLICE_CUT_OFF, max(config["topk"]))
     totals, found, reach, metrics = [], [], {}, []
     for name, results in runs.items():

@@ -11,7 +11,7 @@ from recbole_poi.experiment.comparison import charts
 from recbole_poi.experiment.comparison.entries import Entry
 from recbole_poi.experiment.comparison.measures import SLICE_CUT_OFF
 from recbole_poi.experiment.comparison.outcome import Comparison
-from recbole_poi.experiment.comparison.statistics import RESAMPLES
+from recbole_poi.experiment.comparison.statistics import MIN_USERS, RESAMPLES
 from recbole_poi.experiment.comparison.tables import is_close, legend
 from recbole_poi.experiment.pages import write_page
 from recbole_poi.experiment.result import Result
@@ -36,6 +36,7 @@ def write_report(comparison: Comparison, entries: Sequence[Entry], data: SplitDa
             "legend": legend(comparison),
             "is_close": is_close,
             "resamples": RESAMPLES,
+            "min_users": MIN_USERS,
             "slice_cut_off": SLICE_CUT_OFF,
             "by_cut_off": list(charts.against_cut_off(comparison, estimates)),
             "learning": list(charts.learning(comparison, estimates)),

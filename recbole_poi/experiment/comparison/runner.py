@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from recbole_poi.data.cache import Stages
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.errors import UserError, cause_of, did_you_mean
+from recbole_poi.errors import UserError, WriteError, cause_of, did_you_mean
 from recbole_poi.experiment.comparison.entries import Entry, plan_entries
 from recbole_poi.experiment.comparison.measures import measure
 from recbole_poi.experiment.comparison.outcome import Comparison, Failure
@@ -20,19 +19,17 @@ from recbole_poi.experiment.comparison.tables import write_tables
 from recbole_poi.experiment.plan import gather_settings, reads_text
 from recbole_poi.experiment.result import Result
 from recbole_poi.experiment.run_folder import RESULT, choose_folder, read_result, read_settings
-from recbole_poi.experiment.train import cases_of, require_test_cases, train
+from recbole_poi.experiment.train import cases_of, require_test_cases, run_hashes, train
 from recbole_poi.experiment.workspace import (
     COMMON_SETTINGS,
-    fingerprint,
-    occupied,
     read_record,
     require_same,
     take_options,
-    write_text,
 )
-from recbole_poi.folders import PROPERTIES, preset_file
+from recbole_poi.files import lock_folder, write_text
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.loading import dataset_folder, load_data
+from recbole_poi.properties_folder import PROPERTIES, preset_file
 from recbole_poi.settings import merged, read_yaml
 
 logger = logging.getLogger(__name__)
@@ -72,14 +69,14 @@ def compare(
     cases = cases_of(common, data, TEST)
     require_test_cases(common, cases)
 
-    with occupied(folder):
-        _check_record(folder, common, data, with_text=with_text)
+    with lock_folder(folder):
+        _check_record(folder, common)
         _check_rows(folder, entries)
         planned = [
             (e, e.config(seed=s, output=_home(folder, e, s))) for e in entries for s in seeds
         ]
         for _, config in planned:
-            _check_run(config)
+            _check_run(config, data)
         runs, failures = _run_all(planned, data)
         against = options["against"] if options["against"] in runs else None
         measures = measure(runs, common, data, cases, against) if runs else None
@@ -129,13 +126,12 @@ def _check_rows(folder: Path, entries: Sequence[Entry]) -> None:
         )
 
 
-def _check_record(folder: Path, config: PlaceConfig, data: SplitData, *, with_text: bool) -> None:
+def _check_record(folder: Path, config: PlaceConfig) -> None:
     now = {name: config.settings[name] for name in COMMON_SETTINGS}
-    now["the data's hash"] = fingerprint(data.for_run(Stages(), with_text=False))
-    now |= {"the text's hash": fingerprint(data)} if with_text else {}
-    before = read_record(folder / _RECORD) if any(folder.glob(_FINISHED)) else {}
-    require_same(folder, now | before, before | now)
-    write_text(folder / _RECORD, json.dumps(before | now, indent=2))
+    if any(folder.glob(_FINISHED)):
+        before = read_record(folder / _RECORD)
+        require_same(folder, {name: before.get(name) for name in now}, now)
+    write_text(folder / _RECORD, json.dumps(now, indent=2))
 
 
 def _home(folder: Path, entry: Entry, seed: int) -> Path:
@@ -146,10 +142,19 @@ def _home(folder: Path, entry: Entry, seed: int) -> Path:
     return folder / "runs" / name / f"seed-{seed}"
 
 
-def _check_run(config: PlaceConfig) -> None:
+def _check_run(config: PlaceConfig, data: SplitData) -> None:
+    """Refuse to keep a finished run that other settings, code or data produced."""
     home = Path(config["output"])
-    if (home / RESULT).exists():
-        require_same(home.parent, read_settings(home), config.settings)
+    if not (home / RESULT).exists():
+        return
+    require_same(home.parent, read_settings(home), config.settings)
+    before = read_result(home).hashes
+    for what, now in run_hashes(config, data).items():
+        if before.get(what) != now:
+            raise UserError(
+                f"{home.parent} cannot be continued: the {what}'s hash has changed since it ran. "
+                "Delete that folder to run its model again, or give another --output."
+            )
 
 
 def _run_all(
@@ -170,6 +175,8 @@ def _run_all(
             if not kept:
                 say("%s ...", heading)
                 done[key] = train(entry.config(seed=seed, output=home, show_progress=False), data)
+        except WriteError:  # No other model would fare better.
+            raise
         except Exception as error:  # Any model can fail in any way, and the others must finish.
             cause = cause_of(error)
             logger.warning("%s failed: %s", heading, cause)

@@ -7,7 +7,9 @@ from scipy import stats
 
 RESAMPLES = 2000
 SIGNIFICANCE = 0.05
+MIN_USERS = 10  # Fewer give no interval and no test.
 _SEED = 0
+_ROUNDING = 1e-12
 _DRAWS_PER_BLOCK = 1 << 22
 
 
@@ -17,18 +19,20 @@ class Estimate:
 
     Attributes:
         mean: Its value.
-        low: The lower end of its 95% interval; None for a metric that has no value per case.
+        low: The lower end of its 95% interval; None where the cases cannot give one: the metric
+            has no value per case, the users are too few, or they all have the same value.
         high: The upper end.
         against: The model that it was tested against; None for that model itself.
         difference: Its value minus that model's, and the two ends of that difference's interval.
-        p_value: The paired test's, corrected for the number of models tested.
+        p_value: The paired test's, corrected for the number of models tested. None with too few
+            users.
     """
 
     mean: float
     low: float | None = None
     high: float | None = None
     against: str | None = None
-    difference: tuple[float, float, float] | None = None
+    difference: tuple[float, float | None, float | None] | None = None
     p_value: float | None = None
 
     @property
@@ -56,9 +60,11 @@ def resampled_means(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
     """Return the two-sided paired t-test of two models' totals per user."""
     gaps = first - second
-    if len(gaps) < 2 or np.allclose(gaps, 0, atol=1e-12):
+    if np.allclose(gaps, 0, atol=_ROUNDING):
         return 1.0
-    return 0.0 if np.ptp(gaps) < 1e-12 else float(stats.ttest_rel(first, second).pvalue)
+    if np.ptp(gaps) < _ROUNDING:  # With no spread the t-test is undefined. This is the sign test.
+        return 2 * 0.5 ** len(gaps)
+    return float(stats.ttest_rel(first, second).pvalue)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -82,6 +88,9 @@ def estimate(
     if not totals.size:  # No metric has a value for each case.
         return {name: [] for name in names}
     means = totals.sum(axis=0) / counts.sum()
+    if len(counts) < MIN_USERS:
+        columns = zip(names, means.T.tolist(), strict=True)
+        return {name: [Estimate(mean) for mean in column] for name, column in columns}
     drawn = resampled_means(totals.reshape(len(counts), -1), counts).reshape(-1, *means.shape)
     estimates: dict[str, list[Estimate]] = {name: [] for name in names}
     for metric, row in enumerate(means):
@@ -99,6 +108,6 @@ def estimate(
     return estimates
 
 
-def _interval(means: np.ndarray) -> tuple[float, float]:
+def _interval(means: np.ndarray) -> tuple[float, float] | tuple[None, None]:
     low, high = np.quantile(means, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]).tolist()
-    return low, high
+    return (low, high) if high - low > _ROUNDING else (None, None)

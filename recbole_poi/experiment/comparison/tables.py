@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from recbole_poi.experiment.comparison.outcome import Comparison
-from recbole_poi.experiment.comparison.statistics import SIGNIFICANCE, Estimate
+from recbole_poi.experiment.comparison.statistics import MIN_USERS, SIGNIFICANCE, Estimate
 from recbole_poi.experiment.exports import csv_table, latex_text, markdown_text
-from recbole_poi.experiment.workspace import write_text
+from recbole_poi.files import write_text
 
 _STATISTICS = (
     *("model", "metric", "mean", "low", "high", "seed_std", "against"),
@@ -17,6 +17,8 @@ def legend(comparison: Comparison) -> str:
     """Return the sentence that explains a table's marks."""
     assert comparison.measures
     measures = comparison.measures
+    if measures.users < MIN_USERS:
+        return f"With under {MIN_USERS} users, no difference is tested."
     rows = [*measures.estimates.values(), *(part.recall for part in measures.slices)]
     bases = {own.against for row in rows for own in row.values()} - {None}
     base = f"{bases.pop()}" if len(bases) == 1 else "the best"

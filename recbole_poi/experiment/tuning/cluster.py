@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import secrets
 import signal
 import socket
@@ -14,11 +15,13 @@ from unittest import mock
 
 import joblib
 import ray
+import torch
 from ray._private import ray_constants
 from ray._private.authentication_test_utils import reset_auth_token_state
 from ray._private.node import Node
 
 from recbole_poi.errors import UserError
+from recbole_poi.files import writing
 
 _TUNE_ENVIRONMENT = {
     "RAY_AIR_NEW_OUTPUT": "0",  # The new reporter writes to standard output even when silenced.
@@ -38,31 +41,35 @@ _CONNECT_SECONDS = 5
 
 
 @contextmanager
-def ray_session(address: str | None) -> Iterator[Path]:
+def ray_session(address: str | None, *, gpu_id: int | None = None) -> Iterator[Path]:
     """Connect to Ray for the length of a block, and yield a temporary folder for Tune's files.
 
-    A connection that the calling program has opened is used as it is, and left open.
+    A connection that the calling program has opened is used as it is, and left open. A private
+    Ray has the GPUs that torch can use or, with `gpu_id`, that one alone.
     """
     root = tempfile.gettempdir()
-    root = root if len(root) <= _LONGEST_TEMPORARY_ROOT else "/tmp"
+    if os.name == "posix" and len(root) > _LONGEST_TEMPORARY_ROOT:
+        root = "/tmp"
     with ExitStack() as stack:
-        scratch = tempfile.TemporaryDirectory(prefix="ray", dir=root, ignore_cleanup_errors=True)
+        with writing(Path(root)):
+            scratch = tempfile.TemporaryDirectory("", "ray", root, ignore_cleanup_errors=True)
         folder = Path(stack.enter_context(scratch))
         stack.enter_context(mock.patch.dict(os.environ, _TUNE_ENVIRONMENT))
         if not ray.is_initialized():
-            if threading.current_thread() is threading.main_thread():  # Ray takes this signal.
-                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-            stack.enter_context(_joined(address) if address else _private(folder))
+            on_termination = signal.getsignal(signal.SIGTERM)
+            stack.enter_context(_joined(address) if address else _private(folder, gpu_id))
+            if threading.current_thread() is threading.main_thread():  # Ray took this signal.
+                signal.signal(signal.SIGTERM, on_termination)
         elif address:
             raise UserError("This program is connected to Ray already. Leave out address.")
         yield folder
 
 
-def trial_resources(cpus: int, gpus: float | None, *, use_gpu: bool) -> dict[str, float]:
+def trial_resources(cpus: int, gpus: float | None) -> dict[str, float]:
     """Return what each trial asks for. Refuse what no node has, on which Ray would wait forever."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     if gpus is None:
-        gpus = int(use_gpu and any(node.get("GPU") for node in nodes))
+        gpus = int(any(map(_has_cuda, nodes)))
     if gpus > 1 and gpus != int(gpus):
         raise UserError("gpus_per_trial must be a whole number, or below 1.")
     working = [node for node in nodes if node.get("CPU")]
@@ -76,8 +83,23 @@ def trial_resources(cpus: int, gpus: float | None, *, use_gpu: bool) -> dict[str
     return {"cpu": cpus, "gpu": gpus}
 
 
+def _has_cuda(resources: dict[str, float]) -> bool:
+    """Ray also counts the GPU of Apple's M1, M2 and so on, which training does not use."""
+    is_apple = any(re.match(r"accelerator_type:M[1-9](?!\d)", name) for name in resources)
+    return bool(resources.get("GPU")) and not is_apple
+
+
+def _only_gpu(gpu_id: int | None) -> dict[str, str]:
+    """Return the environment in which a process sees just that one of this process's GPUs."""
+    if gpu_id is None or not torch.cuda.device_count():
+        return {}
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return {"CUDA_VISIBLE_DEVICES": visible.split(",")[gpu_id].strip() if visible else str(gpu_id)}
+
+
 @contextmanager
-def _private(folder: Path) -> Iterator[None]:
+def _private(folder: Path, gpu_id: int | None) -> Iterator[None]:
+    n_gpus, restriction = torch.cuda.device_count(), _only_gpu(gpu_id)
     with ExitStack() as stack:
         stack.callback(reset_auth_token_state)
         token = {"RAY_AUTH_TOKEN": secrets.token_hex()}
@@ -88,10 +110,11 @@ def _private(folder: Path) -> Iterator[None]:
         stack.callback(ray.shutdown)
         # Even with the dashboard and statistics off, this server asks the cloud metadata
         # addresses which provider it is on. Tune has no need of it.
-        with mock.patch.object(Node, "start_api_server"):
+        with mock.patch.object(Node, "start_api_server"), mock.patch.dict(os.environ, restriction):
             ray.init(
                 "local",
                 num_cpus=joblib.cpu_count(),  # Unlike Ray's count, it honours taskset.
+                num_gpus=1 if restriction else n_gpus,
                 include_dashboard=False,
                 logging_level=logging.CRITICAL,
                 log_to_driver=False,

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from recbole_poi.errors import UserError
-from recbole_poi.experiment.workspace import read_record, write_text
+from recbole_poi.experiment.workspace import read_record
+from recbole_poi.files import write_text
 
 JOURNAL = "sweep.json"
 COMPLETE, PRUNED, OUT_OF_TIME, FAILED = "complete", "pruned", "out of time", "failed"

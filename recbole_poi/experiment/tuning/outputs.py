@@ -8,7 +8,7 @@ from recbole_poi.experiment.exports import csv_table
 from recbole_poi.experiment.pages import Chart, axis, chart_text, series, write_page
 from recbole_poi.experiment.tuning.journal import COMPLETE, OUT_OF_TIME, PRUNED, Trial
 from recbole_poi.experiment.tuning.space import Space
-from recbole_poi.experiment.workspace import write_text
+from recbole_poi.files import write_text
 
 
 def trial_table(trials: list[Trial], metric: str) -> tuple[list[str], list[list[Any]]]:

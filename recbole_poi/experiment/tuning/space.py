@@ -16,8 +16,8 @@ from optuna.distributions import (
 
 from recbole_poi.errors import UserError, did_you_mean
 from recbole_poi.experiment.workspace import COMMON_SETTINGS
-from recbole_poi.folders import PROPERTIES
 from recbole_poi.host.declared import declared_settings
+from recbole_poi.properties_folder import PROPERTIES
 from recbole_poi.settings import Setting, read_yaml
 
 Point = dict[str, Any]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from recbole_poi.code_hash import code_hash
 from recbole_poi.data.columns import TRAIN, VALID
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.errors import UserError
@@ -30,13 +31,10 @@ from recbole_poi.experiment.tuning.space import (
 )
 from recbole_poi.experiment.tuning.trial import Job, Recipe
 from recbole_poi.experiment.workspace import (
-    fingerprint,
-    occupied,
     require_same,
     take_options,
-    write_text,
 )
-from recbole_poi.folders import staged
+from recbole_poi.files import lock_folder, recover, replace_folder, write_text
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.dataset import require_columns
 from recbole_poi.host.declared import declared_settings, resolve_settings
@@ -100,13 +98,16 @@ def tune(
     recipe, written = _recipe_and_space(given, written, flags)
     searched = parse_space(written, recipe.model_class, recipe.fixed)
     config = recipe.config({})
+    _check_gpus(options, recipe.fixed)
     folder = _folder(options, config)
+    earlier = earlier or _interrupted_journal(folder)
     plan = _plan(searched, options, config, earlier)
 
     with_text = any(reads_text(recipe.config(point)) for point in switch_points(written))
     data = load_data(config.settings, with_text=with_text)
     job = _job(recipe, data, options["cpus_per_trial"])
-    identity = {**recipe.fixed, **config.settings, "the data's hash": fingerprint(data)}
+    identity = {**recipe.fixed, **config.settings, "the data's hash": data.fingerprint()}
+    identity["the code's hash"] = code_hash(recipe.model_class)
     identity |= {f"the space of {k}": asdict(d) for k, d in searched.dimensions.items()}
     identity = json.loads(json.dumps(identity))
     if earlier:
@@ -114,7 +115,7 @@ def tune(
     request = {**recipe.fixed, **{key: options[key] for key in _KEPT_OPTIONS}}
     journal = replace(earlier or Journal({}, identity), request=request | {"space": written})
 
-    with occupied(folder):
+    with lock_folder(folder):
         journal.write(folder)
         if plan.trials != 0 and (plan.seconds is None or plan.seconds > 0):
             _run_trials(plan, job, options, journal, folder)
@@ -128,15 +129,30 @@ def _earlier_journal(flags: Mapping[str, Any]) -> Journal | None:
     return Journal.read(Path(options["output"]).expanduser()) if options["resume"] else None
 
 
+def _check_gpus(options: Mapping[str, Any], fixed: Mapping[str, Any]) -> None:
+    if options["gpus_per_trial"] and fixed.get("use_gpu") is False:
+        raise UserError("use_gpu is False, but gpus_per_trial asks for a GPU. Keep one of them.")
+    if options["address"] and fixed.get("gpu_id"):
+        raise UserError("On a cluster, Ray chooses each trial's GPU. Leave out gpu_id.")
+
+
 def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:
     given = options["output"] and Path(options["output"]).expanduser()
     if options["resume"]:
         return given
     if given and (given / JOURNAL).exists():
-        if Journal.read(given).trials:
-            raise UserError(f"{given} holds a sweep. Add --resume, or give another --output.")
-        return given  # No trial of it ever finished, so nothing is lost.
+        return given
     return choose_folder(given, f"tune-{label(config)}-{dataset_folder(config.settings).name}")
+
+
+def _interrupted_journal(folder: Path) -> Journal | None:
+    """Return the journal of a sweep that never ended, which its own command continues."""
+    if not (folder / JOURNAL).exists():
+        return None
+    if (folder / "best" / RESULT).exists():
+        raise UserError(f"{folder} holds a sweep. Add --resume, or give another --output.")
+    journal = Journal.read(folder)
+    return journal if journal.trials else None
 
 
 def _recipe_and_space(
@@ -217,11 +233,10 @@ def _run_trials(
     say("Tuning %s on %s in %s: %s", label(config), config["dataset"], folder, searched)
     if plan.finished:
         say("Keeping %d finished trials", len(plan.finished))
-    with ray_session(options["address"]) as scratch:
-        resources = trial_resources(
-            options["cpus_per_trial"], options["gpus_per_trial"], use_gpu=config["use_gpu"]
-        )
-        search(plan, job, resources, scratch, record)
+    gpus = 0 if not config["use_gpu"] else options["gpus_per_trial"]
+    with ray_session(options["address"], gpu_id=job.recipe.fixed.get("gpu_id")) as scratch:
+        resources = trial_resources(options["cpus_per_trial"], gpus)
+        search(plan, replace(job, use_gpu=resources["gpu"] > 0), resources, scratch, record)
 
 
 def describe(point: Point) -> str:
@@ -250,8 +265,9 @@ def _finish(
     )
 
     winner = folder / "best"
+    recover(folder)
     if not _holds(winner, best.point):
-        with staged(winner) as draft:
+        with replace_folder(winner) as draft:
             train(recipe.config(best.point, output=draft), data)
     return Sweep(trials, best, metric, settings, read_result(winner), folder)
 

@@ -17,8 +17,9 @@ from recbole_poi.experiment.plan import reads_text
 from recbole_poi.experiment.train import fit
 from recbole_poi.experiment.tuning.space import Point
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.declared import declared_settings, resolve_settings
+from recbole_poi.host.declared import declared_settings
 from recbole_poi.host.trainer import Epoch
+from recbole_poi.models.registry import is_plugin
 from recbole_poi.settings import Setting, merged
 
 
@@ -56,8 +57,7 @@ class Recipe:
     def config(self, point: Point, /, **overrides: Any) -> PlaceConfig:
         """Return the configuration of one point."""
         given = self.settings(point) | overrides
-        settings = resolve_settings(self.name, self.model_class, given)
-        return PlaceConfig(self.name, self.model_class, settings)
+        return PlaceConfig(self.name, self.model_class, given, is_plugin=is_plugin(self.name))
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Job:
         valid: The validation cases.
         dataset_folder: Where the data set and its cache are, on the nodes that have it.
         threads: How many each trial may use.
+        use_gpu: Whether Ray gives each trial a GPU, which the trial then sees as its first.
     """
 
     recipe: Recipe
@@ -77,6 +78,7 @@ class Job:
     valid: Cases
     dataset_folder: Path
     threads: int
+    use_gpu: bool = False
 
 
 def run_trial(point: Point, job: Job, report: Callable[[Mapping[str, Any]], None]) -> None:
@@ -90,7 +92,7 @@ def run_trial(point: Point, job: Job, report: Callable[[Mapping[str, Any]], None
         report({"seconds": time.perf_counter() - start, "cached": stages.reused, **values})
 
     try:
-        config = job.recipe.config(point, show_progress=False, gpu_id=0)
+        config = job.recipe.config(point, show_progress=False, use_gpu=job.use_gpu, gpu_id=0)
         best = max if config["valid_metric_bigger"] else min
 
         def validated(epoch: Epoch) -> None:

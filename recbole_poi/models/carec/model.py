@@ -11,6 +11,7 @@ from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
 
+from recbole_poi.data.privacy import MIN_PEOPLE
 from recbole_poi.data.visits import Histories
 from recbole_poi.host.batches import in_batches, require_negatives
 from recbole_poi.host.dataset import PlaceDataset
@@ -56,6 +57,7 @@ class CARec(PlaceModel, GeneralRecommender):
         # Kept only to give reasons. They stay empty if the topic module does not run.
         self.user_topics = self.place_topics = self.topic_words = np.zeros((0, 0))
         self.word_counts = sp.csr_array((1, 1))
+        self.n_visitors = dataset.training.visited.sum(axis=0)
 
     def prepare(self, dataset: PlaceDataset) -> None:
         """Fit the check-in, sentiment and topic modules."""
@@ -100,11 +102,15 @@ class CARec(PlaceModel, GeneralRecommender):
         if not self.topic_words.size:
             return super().explain(histories, places)
         users, new = self.user_topics[histories.user], np.flatnonzero(histories.user == 0)
+        visited = histories.visited(self.n_items)
         if len(new):
-            visited = histories.take(new).visited(self.n_items)
-            users[new] = visited @ self.place_topics / np.maximum(visited.sum(axis=1), 1)[:, None]
+            sizes = np.maximum(visited[new].sum(axis=1), 1)
+            users[new] = visited[new] @ self.place_topics / sizes[:, None]
         topics = shared_topics(users, self.place_topics[places])
-        return topic_sentences(topics, places, self.topic_words, self.word_counts)
+        # The user may be one of the people who were counted, and does not count towards the floor.
+        min_people = MIN_PEOPLE + visited[np.arange(len(places))[:, None], places].toarray()
+        topics[self.n_visitors[places] < min_people] = -1
+        return topic_sentences(topics, places, self.topic_words, self.word_counts, min_people)
 
     def _user_vectors(self, interaction: Query) -> torch.Tensor:
         """Return P_u, which for a user that training never saw is folded in from the history."""

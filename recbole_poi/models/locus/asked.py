@@ -2,18 +2,16 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from recbole_poi.data.visits import DAY, HOUR, Histories
+from recbole_poi.jit import jit
 
 # Signals that compare a candidate with the visited places come once for each of these weightings.
 WEIGHTINGS = ("ever", "latest", "days", "months")
 _MOST_ANCHORS = 100
 _LONGEST_HISTORY = 2000
 _DAYS_PER_STEP = 8.0  # Stands in for the age of a visit where there is order but no time.
-
-kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 class Asked(NamedTuple):
@@ -55,7 +53,7 @@ def ask(histories: Histories, n_places: int, *, timed: bool) -> Asked:
     return Asked(histories.user, start, histories.stop, now, local_now, *rows, *summary)
 
 
-@kernel
+@jit
 def _anchors(
     place: np.ndarray,
     time: np.ndarray,
@@ -88,14 +86,14 @@ def _anchors(
     return anchors, weights
 
 
-@kernel
+@jit
 def clock_gap(first: int, second: int, period: int) -> float:
     """Return the hours between two times on a clock that wraps every `period` seconds."""
     gap = (first - second) % period
     return min(gap, period - gap) / HOUR
 
 
-@kernel
+@jit
 def bump(distance: float, width: float) -> float:
     """Return a bell curve: 1 at no distance, a quarter at `width`."""
     return 1 / (1 + (distance / width) ** 2) ** 2

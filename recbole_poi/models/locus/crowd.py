@@ -10,7 +10,8 @@ import numpy as np
 
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import DAY, HOUR
-from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, bump, clock_gap, kernel
+from recbole_poi.jit import jit
+from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, bump, clock_gap
 
 NEIGHBOURS = (
     *(f"neighbours {name}" for name in WEIGHTINGS),
@@ -26,7 +27,7 @@ TREND = (
 _N_NEIGHBOURS, _N_MOVES, _N_TREND = len(NEIGHBOURS), len(MOVES), len(TREND)
 # Bounds on the work for one case, however popular its places are.
 _MOST_VISITORS, _MOST_MOVES, _MOVE_ANCHORS, _MOST_RECENT = 500, 200, 6, 40
-_MOVE_STEPS = 4
+MOVE_STEPS = 4
 
 
 class Crowd(NamedTuple):
@@ -87,7 +88,7 @@ def index_crowd(data: TrainingData) -> Crowd:
     )
 
 
-@kernel
+@jit
 def _decayed_counts(ends: np.ndarray, times: np.ndarray, counted: np.ndarray) -> np.ndarray:
     counts = np.zeros((len(times), len(_TREND_DAYS)), dtype=np.float32)
     for place in range(len(ends) - 1):
@@ -100,7 +101,7 @@ def _decayed_counts(ends: np.ndarray, times: np.ndarray, counted: np.ndarray) ->
     return counts
 
 
-@kernel
+@jit
 def other_visitors(asked: Asked, crowd: Crowd) -> np.ndarray:
     """Return `[cases, places]`, how many other users have visited each place."""
     everyone = np.diff(crowd.visitor_ends).astype(np.float32)
@@ -111,7 +112,7 @@ def other_visitors(asked: Asked, crowd: Crowd) -> np.ndarray:
     return counts
 
 
-@kernel
+@jit
 def neighbours(asked: Asked, crowd: Crowd, visitors: np.ndarray) -> np.ndarray:
     """Return `[cases, places, NEIGHBOURS]`: votes of the users who share the anchors."""
     votes = np.zeros((*visitors.shape, _N_NEIGHBOURS), dtype=np.float32)
@@ -134,7 +135,7 @@ def neighbours(asked: Asked, crowd: Crowd, visitors: np.ndarray) -> np.ndarray:
     return votes
 
 
-@kernel
+@jit
 def _overlaps(
     asked: Asked,
     case: int,
@@ -160,13 +161,13 @@ def _overlaps(
     return count
 
 
-@kernel
+@jit
 def _rows_before(crowd: Crowd, place: int, now: int) -> tuple[int, int]:
     start = crowd.row_ends[place]
     return start, start + np.searchsorted(crowd.row_times[start : crowd.row_ends[place + 1]], now)
 
 
-@kernel
+@jit
 def moves(asked: Asked, crowd: Crowd) -> np.ndarray:
     """Return `[cases, places, MOVES]`: where others went just after, or around, the last places."""
     shares = np.zeros((len(asked.user), len(crowd.row_ends) - 1, _N_MOVES), dtype=np.float32)
@@ -176,7 +177,7 @@ def moves(asked: Asked, crowd: Crowd) -> np.ndarray:
             rows = crowd.rows[max(start, stop - _MOST_MOVES) : stop]
             rows = rows[crowd.user[rows] != asked.user[case]]
             for row in rows:
-                for other in range(max(row - _MOVE_STEPS, 0), row + _MOVE_STEPS + 1):
+                for other in range(max(row - MOVE_STEPS, 0), row + MOVE_STEPS + 1):
                     if other == row or other >= len(crowd.user):
                         continue
                     if crowd.user[other] != crowd.user[row] or crowd.time[other] >= now:
@@ -189,7 +190,7 @@ def moves(asked: Asked, crowd: Crowd) -> np.ndarray:
     return shares
 
 
-@kernel
+@jit
 def trend(asked: Asked, candidates: np.ndarray, crowd: Crowd) -> np.ndarray:
     """Return `[cases, candidates, TREND]`: each candidate's recent newcomers and usual hours."""
     values = np.zeros((*candidates.shape, _N_TREND), dtype=np.float32)

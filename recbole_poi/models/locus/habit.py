@@ -3,7 +3,8 @@
 import numpy as np
 
 from recbole_poi.data.visits import DAY, HOUR
-from recbole_poi.models.locus.asked import Asked, bump, clock_gap, kernel
+from recbole_poi.jit import jit
+from recbole_poi.models.locus.asked import Asked, bump, clock_gap
 
 WEEK = 7 * DAY
 _OUTING_STOPS = 4
@@ -28,7 +29,7 @@ NAMES = (
 _N_SUMS, _N_NAMES = len(SUMS), len(NAMES)
 
 
-@kernel
+@jit
 def habit(
     asked: Asked, candidates: np.ndarray, kind: np.ndarray, position: np.ndarray
 ) -> np.ndarray:
@@ -75,7 +76,7 @@ def habit(
     return values
 
 
-@kernel
+@jit
 def _weigh_visit(
     asked: Asked, case: int, row: int, kind: np.ndarray, position: np.ndarray, term: np.ndarray
 ) -> None:
@@ -125,7 +126,7 @@ def _weigh_visit(
     term[33], term[34] = follows * (gap > 6), (gap > 6) * term[3]
 
 
-@kernel
+@jit
 def _shared_stops(asked: Asked, first: int, then: int, now: int) -> float:
     """Weigh the places common to the outings that led up to two rows, the latest stops most."""
     shared = 0.0

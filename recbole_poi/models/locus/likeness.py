@@ -3,7 +3,8 @@
 import numpy as np
 
 from recbole_poi.data.visits import DAY
-from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, bump, clock_gap, kernel
+from recbole_poi.jit import jit
+from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, bump, clock_gap
 
 LIKENESS = (
     *(f"like {name}" for name in WEIGHTINGS),
@@ -15,7 +16,7 @@ _N_LIKENESS = len(LIKENESS)
 _ROWS_FOR_ROUTINE = 200
 
 
-@kernel
+@jit
 def likeness(asked: Asked, candidates: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Return `[cases, candidates, LIKENESS]` from the cosines of unit `[places, d]` vectors."""
     values = np.zeros((*candidates.shape, _N_LIKENESS), dtype=np.float32)
@@ -34,7 +35,7 @@ def likeness(asked: Asked, candidates: np.ndarray, vectors: np.ndarray) -> np.nd
     return values
 
 
-@kernel
+@jit
 def _routine(asked: Asked, case: int, vectors: np.ndarray) -> np.ndarray:
     """Return the mean vectors of visits made at this hour, and after a place like the last."""
     means, totals = np.zeros((2, vectors.shape[1]), dtype=np.float32), np.full(2, 0.3)
@@ -55,7 +56,7 @@ def _routine(asked: Asked, case: int, vectors: np.ndarray) -> np.ndarray:
     return means / totals.astype(np.float32).reshape(2, 1)
 
 
-@kernel
+@jit
 def taste(asked: Asked, candidates: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """Return `[cases, candidates, TASTE]`: a factorisation's scores with the user folded in.
 

@@ -19,8 +19,8 @@ from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
 from recbole_poi.models.locus.examples import cut_questions, make_examples
 from recbole_poi.models.locus.network import Network
-from recbole_poi.models.locus.profiles import PROFILED, fit_profiles
-from recbole_poi.models.locus.reasons import Teller, effects
+from recbole_poi.models.locus.profiles import PROFILED, fit_profiles, opinions_of_pairs
+from recbole_poi.models.locus.reasons import Evidence, Teller, effects, neutral_rating
 from recbole_poi.models.locus.signals import GROUPS, Shortlists, Signals, usable_groups
 from recbole_poi.models.whole_rows import WholeRows
 from recbole_poi.models.workers import each_block
@@ -58,21 +58,30 @@ class Locus(WholeRows, GeneralRecommender):
         self.network = copy.deepcopy(self.learner).requires_grad_(False)
         self.steps, self.signal_dropout = 0, config["signal_dropout"]
         self.examples: Arrays = {}
-        self.other_parameter_name = tuple(f"{g}_table" for g in groups if g in PROFILED)
-        self.load_other_parameter(dict.fromkeys(self.other_parameter_name))
+        tables = [f"{group}_table" for group in groups if group in PROFILED]
+        self.load_other_parameter(dict.fromkeys(tables))
+        self.other_parameter_name = (*tables, "n_writers", "n_raters")
+        # How many people each place's text and opinion come from. A run folder of 0.1.0 does not
+        # say, and is taken to have one wherever it may have any.
+        self.n_writers = np.full(self.n_items, int(data.text is not None))
+        self.n_raters = np.ones(self.n_items, dtype=np.int64)
+        self.neutral_rating = neutral_rating(data.known_rating)
 
     @property
     def profiles(self) -> Arrays:
         """The tables fitted on every user's training rows, by group."""
-        return {
-            name.removesuffix("_table"): table for name, table in self.other_parameter().items()
-        }
+        return {g: getattr(self, f"{g}_table") for g in self.signals.groups if g in PROFILED}
 
     def prepare(self, dataset: PlaceDataset) -> None:
         """Fit the places' tables, and compute the signals of the training cases."""
         config, data = dataset.config, dataset.training
         profiles = fit_profiles(data, self.signals.groups, _FOLDS)
         self.load_other_parameter({f"{g}_table": table.copy() for g, table in profiles[-1].items()})
+        self.n_writers = data.count_writers()
+        if "opinion" in self.signals.groups:
+            self.n_raters = np.bincount(opinions_of_pairs(data).col, minlength=self.n_items)
+        if empty := [group for group, table in self.profiles.items() if not table.any()]:
+            self.notes += (f"The data gave nothing usable for: {', '.join(empty)}.",)
         rng, reveal = np.random.default_rng(config["seed"]), config["query_time"] == "target"
         most = config["training_cases"]
         questions = cut_questions(data, config["task"], rng, most=most, reveal_time=reveal)
@@ -110,6 +119,7 @@ class Locus(WholeRows, GeneralRecommender):
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Name the signals that raised each place's score. A place off the shortlist has none."""
         told = super().explain(histories, places)
+        evidence = Evidence(self.profiles, self.n_writers, self.n_raters, self.neutral_rating)
         shortlist = partial(self.signals.shortlist, profiles=self.profiles)
         for block in self.signals.blocks(len(histories)):
             [(lists, _)] = each_block(shortlist, [histories.take(block)])
@@ -117,9 +127,9 @@ class Locus(WholeRows, GeneralRecommender):
             falls = effects(self.rerank, lists, self.signals.names, matches.any(axis=2))
             for case, slot, shown in np.argwhere(matches):
                 history = histories.take(block).take(slice(case, case + 1))
-                teller = Teller(history, self.catalogue, self.signals, self.profiles)
+                teller = Teller(history, self.catalogue, self.signals, evidence)
                 own = {topic: fall[case, slot] for topic, fall in falls.items()}
-                sentences = teller.reasons(lists.places[case, slot], lists.values[case, slot], own)
+                sentences = teller.reasons(lists.places[case, slot], own)
                 told[block.start + case][shown] = sentences
         return told
 

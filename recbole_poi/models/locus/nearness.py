@@ -3,7 +3,8 @@
 import numpy as np
 
 from recbole_poi.data.geo import positions_km
-from recbole_poi.models.locus.asked import WEIGHTINGS, Asked, kernel
+from recbole_poi.jit import jit
+from recbole_poi.models.locus.asked import WEIGHTINGS, Asked
 
 _SCALES_KM = (0.2, 0.7, 3.0, 12.0)
 NAMES = (
@@ -22,14 +23,14 @@ def place_positions(coordinates: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.where(np.isnan(points), nowhere, points).T, dtype=np.float32)
 
 
-@kernel
+@jit
 def _squared_km(points: np.ndarray, position: np.ndarray, place: int, out: np.ndarray) -> None:
     x, y, z = position[0, place], position[1, place], position[2, place]
     for at in range(len(out)):
         out[at] = (points[0, at] - x) ** 2 + (points[1, at] - y) ** 2 + (points[2, at] - z) ** 2
 
 
-@kernel
+@jit
 def rough_nearness(asked: Asked, position: np.ndarray, scale_km: float) -> np.ndarray:
     """Return `[cases, places]`, one cheap kernel around the latest anchors, for the shortlist."""
     near = np.zeros((len(asked.user), position.shape[1]), dtype=np.float32)
@@ -46,7 +47,7 @@ def rough_nearness(asked: Asked, position: np.ndarray, scale_km: float) -> np.nd
     return near
 
 
-@kernel
+@jit
 def nearness(asked: Asked, candidates: np.ndarray, position: np.ndarray) -> np.ndarray:
     """Return `[cases, candidates, NAMES]`."""
     values = np.zeros((len(candidates), _N_NAMES, candidates.shape[1]), dtype=np.float32)

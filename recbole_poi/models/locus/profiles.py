@@ -62,15 +62,18 @@ def _factors(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:
     return np.stack(tables)
 
 
+def opinions_of_pairs(data: TrainingData) -> sp.coo_array:
+    """Return `[users, places]` mean ratings or, if there are none, sentiment levels."""
+    if (ratings := data.known_rating) is not None:
+        return data.pair_means(ratings).tocoo()
+    found = sentiment(data)
+    return found.levels.tocoo() if found else sp.coo_array(data.shape)
+
+
 def _opinions(data: TrainingData, folds: list[np.ndarray]) -> np.ndarray:
     """Each place's mean rating or sentiment, standardised and shrunk towards zero."""
     tables = np.zeros((len(folds), data.shape[1]), dtype=np.float32)
-    if (ratings := data.known_rating) is not None:
-        cells = data.pair_means(ratings).tocoo()
-    elif felt := sentiment(data):
-        cells = felt.levels.tocoo()
-    else:
-        return tables
+    cells = opinions_of_pairs(data)
     for table, users in zip(tables, folds, strict=True):
         places, levels = cells.col[users[cells.row]], cells.data[users[cells.row]]
         if len(levels):

@@ -4,10 +4,10 @@ import numpy as np
 
 from recbole_poi.data.ranking import top_places
 from recbole_poi.data.visits import Histories
-from recbole_poi.models.locus.asked import kernel
+from recbole_poi.jit import jit
 
 
-@kernel
+@jit
 def rough_scores(
     scores: np.ndarray,
     visitors: np.ndarray | None,
@@ -47,16 +47,23 @@ def best_places(
     """Return `[cases, size]` shortlists.
 
     Without `revisits` visited places are kept off. With `habit` the likeliest of them get up to
-    two thirds of the list.
+    two thirds of the list. The places that the histories' filters allow come first. If they are too
+    few, others fill the list, so that the network sees one as long as those it was trained on.
     """
     case, rows = histories.rows()
     scores, visited = rough.copy(), case * rough.shape[1] + histories.visits.place[rows]
+    if histories.allowed is not None:
+        np.divide(
+            -1, scores, out=scores, where=~histories.allowed
+        )  # Below zero, in the same order.
     if not revisits:
         scores.put(visited, -np.inf)
     elif habit:
         recent, age = np.full_like(rough, -np.inf), histories.stop[case] - rows
         recent.put(visited, 0)
         np.add.at(recent.ravel(), visited, (age + 5).astype(np.float32) ** -0.7)
+        if histories.allowed is not None:
+            recent[~histories.allowed] = -np.inf
         np.put_along_axis(scores, top_places(recent, max(1, 2 * size // 3)), np.inf, axis=1)
     scores[:, 0] = -np.inf
     return top_places(scores, size)

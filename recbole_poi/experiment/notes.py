@@ -1,0 +1,45 @@
+"""What a run's result should tell the user beside its figures."""
+
+from recbole.utils import ModelType
+
+from recbole_poi.data.cases import Cases
+from recbole_poi.host.config import PlaceConfig
+from recbole_poi.host.declared import run_settings
+from recbole_poi.host.trainer import PlaceTrainer
+
+REFIT_NOTE = (
+    "The saved model was refitted on all rows, held-out ones included. "
+    "These metrics come from before the refit."
+)
+_STOPPING = ("stopping_step", "stopping_batches")
+
+
+def run_notes(trainer: PlaceTrainer, valid: Cases, test: Cases) -> list[str]:
+    """Return the model's own notes, and those on the cases and the settings."""
+    config, notes = trainer.config, list(getattr(trainer.model, "notes", ()))
+    if not valid:
+        notes.append("There is no validation case, so the last epoch was kept.")
+    if repeated := valid.repeated + test.repeated:
+        notes.append(
+            f"Held-out rows that repeat another's user, place and time are no cases: {repeated:,}."
+        )
+    if unused := _unused_settings(config, validated=bool(valid and config["eval_step"])):
+        notes.append(f"These settings had no effect on this run: {', '.join(unused)}.")
+    if config["refit"]:
+        notes.append(REFIT_NOTE)
+    return notes
+
+
+def _unused_settings(config: PlaceConfig, *, validated: bool) -> list[str]:
+    """Return the settings that differ from their defaults, and that training did not act on."""
+    unused = config.settings.keys() - config.keys_read - run_settings(config["task"])
+    if config["MODEL_TYPE"] == ModelType.TRADITIONAL:  # It is solved in one pass.
+        unused |= {*_STOPPING, "learning_rate", "learner", "weight_decay", "clip_grad_norm"}
+        if config["epochs"] > 1:
+            unused.add("epochs")
+    if not validated:
+        unused |= set(_STOPPING)
+    if config["device"].type == "cpu":
+        unused.add("gpu_id")
+    changed = [name for name, value in config.settings.items() if value != config.defaults[name]]
+    return [name for name in changed if name in unused]

@@ -1,0 +1,53 @@
+"""An edit to the package is never answered from a cache."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import recbole_poi
+from recbole_poi.data.cache import Stages
+
+FILES = {
+    "inner.py": "from recbole_poi.jit import jit\n@jit\ndef inner():\n    return 1\n",
+    "outer.py": (
+        "from recbole_poi.inner import inner\nfrom recbole_poi.jit import jit\n"
+        "@jit\ndef outer():\n    return inner()\n"
+        "def stage():\n    return {'value': outer()}\n"
+    ),
+}
+SCRIPT = """
+from pathlib import Path
+from recbole_poi.data.cache import Stages
+from recbole_poi.outer import outer, stage
+
+stages = Stages(Path("cache"))
+value = stages.cached("stage", None, stage)["value"]
+print(outer(), value, len(stages.reused), len(outer.stats.cache_hits))
+"""
+
+
+def test_compiled_loops_and_stages_follow_an_edit_in_another_file(tmp_path):
+    package = tmp_path / "recbole_poi"
+    shutil.copytree(
+        Path(recbole_poi.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name, source in FILES.items():
+        (package / name).write_text(source)
+
+    def run():
+        command = [sys.executable, "-B", "-c", SCRIPT]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).split()
+
+    assert run() == ["1", "1", "0", "0"]
+    assert run() == ["1", "1", "1", "1"]
+    (package / "inner.py").write_text(FILES["inner.py"].replace("1", "2"))
+    assert run() == ["2", "2", "0", "0"]
+
+
+def test_a_plugins_stage_follows_its_own_code(tmp_path):
+    first = Stages(tmp_path).cached("stage", None, lambda: {"value": np.array(1)})
+    second = Stages(tmp_path).cached("stage", None, lambda: {"value": np.array(2)})
+    assert (first["value"], second["value"]) == (1, 2)
