@@ -10,9 +10,10 @@ import json
 from pathlib import Path
 
 from recbole_poi.data.columns import VALID
+from recbole_poi.experiment.fitting import fit
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.train import cases_of, fit
-from recbole_poi.host.loading import load_data
+from recbole_poi.experiment.train import cases_of
 
 
 class Reached(Exception):

@@ -16,9 +16,10 @@ from gensim.models import Word2Vec
 from recbole_poi.data.columns import VALID
 from recbole_poi.embeddings import cape
 from recbole_poi.embeddings.sampling_loss import sampling_loss
+from recbole_poi.experiment.fitting import fit
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.train import cases_of, fit
-from recbole_poi.host.loading import load_data
+from recbole_poi.experiment.train import cases_of
 
 SIZE, PASSES = 300, 10
 

@@ -16,9 +16,9 @@ from implicit.cpu.bpr import BayesianPersonalizedRanking
 from threadpoolctl import threadpool_limits
 
 from recbole_poi.data.columns import VALID
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.experiment.train import cases_of
-from recbole_poi.host.loading import load_data
 
 DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 MOST_EPOCHS = 150

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from recbole_poi.data.cache import Stages
 from recbole_poi.data.columns import VALID
+from recbole_poi.experiment.fitting import fit
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.train import cases_of, fit
-from recbole_poi.host.loading import load_data
+from recbole_poi.experiment.train import cases_of
 
 QUICK = {"training_cases": 15_000, "epochs": 4, "eval_step": 4, "show_progress": False}
 

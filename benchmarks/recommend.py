@@ -96,7 +96,7 @@ def main():
     import numpy as np
 
     from recbole_poi import Recommender
-    from recbole_poi.experiment.run_folder import read_run
+    from recbole_poi.artifacts.run_folder import read_run
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

@@ -18,12 +18,11 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
-from recbole_poi.data.cache import Stages
 from recbole_poi.embeddings.sentences import sentence_numbers
 from recbole_poi.embeddings.vectors import place_vectors
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.host.loading import load_data
-from recbole_poi.models.factorization import factorize
+from recbole_poi.ops.als import factorize
 from recbole_poi.text.documents import documents
 from recbole_poi.text.lda import MatrixLda
 

@@ -1,2 +1,2 @@
 # The setting of models whose loss needs sampled negatives.
-train_neg_sample_args: {distribution: uniform, sample_num: 1, alpha: 1.0}  # (dict) The distribution is uniform, or popularity to the power alpha.
+train_neg_sample_args: {distribution: uniform, sample_num: 1, alpha: 1.0}

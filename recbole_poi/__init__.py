@@ -3,35 +3,75 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from recbole_poi.errors import UserError
+from recbole_poi.errors import (
+    DataError,
+    ModelError,
+    RequestError,
+    RunFolderError,
+    SettingsError,
+    UnknownIdError,
+    UserError,
+    WriteError,
+)
 
 if TYPE_CHECKING:
-    from recbole_poi.convert.pipeline import convert_data as convert_data
-    from recbole_poi.experiment.comparison.runner import compare as compare
-    from recbole_poi.experiment.result import Result as Result
-    from recbole_poi.experiment.train import run as run
-    from recbole_poi.experiment.tuning.sweep import tune as tune
-    from recbole_poi.models.registry import register_model as register_model
-    from recbole_poi.serving.recommender import Recommender as Recommender
-    from recbole_poi.serving.recommender import load as load
+    from recbole_poi.artifacts.result import Result
+    from recbole_poi.convert.pipeline import convert_data
+    from recbole_poi.dataset import Dataset
+    from recbole_poi.experiment.comparison.outcome import Comparison
+    from recbole_poi.experiment.comparison.runner import compare
+    from recbole_poi.experiment.fitting import fit
+    from recbole_poi.experiment.train import run
+    from recbole_poi.experiment.tuning.sweep import Sweep, tune
+    from recbole_poi.models.registry import register_model
+    from recbole_poi.serving.recommender import Recommender, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
+__all__ = [
+    "Comparison",
+    "DataError",
+    "Dataset",
+    "ModelError",
+    "Recommender",
+    "RequestError",
+    "Result",
+    "RunFolderError",
+    "SettingsError",
+    "Sweep",
+    "UnknownIdError",
+    "UserError",
+    "WriteError",
+    "compare",
+    "convert_data",
+    "fit",
+    "load",
+    "register_model",
+    "run",
+    "tune",
+]
 
 # Imported on first use: torch and RecBole take seconds to load.
-_HOMES = {
+_MODULE_OF = {
+    "Comparison": "experiment.comparison.outcome",
+    "Dataset": "dataset",
     "Recommender": "serving.recommender",
-    "Result": "experiment.result",
+    "Result": "artifacts.result",
+    "Sweep": "experiment.tuning.sweep",
     "compare": "experiment.comparison.runner",
     "convert_data": "convert.pipeline",
+    "fit": "experiment.fitting",
     "load": "serving.recommender",
     "register_model": "models.registry",
     "run": "experiment.train",
     "tune": "experiment.tuning.sweep",
 }
-__all__ = ["UserError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

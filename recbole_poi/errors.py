@@ -1,4 +1,4 @@
-"""The error that a user's mistake ends in."""
+"""The errors that a user's mistake ends in."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,30 @@ from difflib import get_close_matches
 
 class UserError(ValueError):
     """A mistake in the user's input. The message names the cause and the remedy."""
+
+
+class SettingsError(UserError):
+    """A setting, a flag or a model's name is unknown, out of range, or at odds with another."""
+
+
+class DataError(UserError):
+    """A source file or a data set cannot be read, or lacks what the work needs."""
+
+
+class ModelError(UserError):
+    """A model cannot be trained or scored, as when its loss diverges."""
+
+
+class RunFolderError(UserError):
+    """A folder of results is missing, damaged or in use, or does not go with the command."""
+
+
+class RequestError(UserError):
+    """A request for recommendations is malformed, or asks what its model cannot answer."""
+
+
+class UnknownIdError(RequestError):
+    """A request names a user, a place or a category that the run does not know."""
 
 
 class WriteError(UserError):

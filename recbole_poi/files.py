@@ -15,7 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from recbole_poi.errors import UserError, WriteError
+from recbole_poi.errors import RunFolderError, WriteError
 
 _LOCK = ".lock"
 _WORK_FOLDER = re.compile(r"\..*\.[0-9a-f]{8}\.partial")
@@ -96,7 +96,9 @@ def create_folder(folder: Path, *, last: str) -> Iterator[Path]:
             names = sorted((file.name for file in draft.iterdir()), key=lambda name: name == last)
             if not target.is_dir() or any((target / name).exists() for name in names):
                 kept = draft.rename(work.with_name(work.stem.lstrip(".")))
-                raise UserError(f"Something else wrote to {folder} meanwhile. See {kept} instead.")
+                raise RunFolderError(
+                    f"Something else wrote to {folder} meanwhile. See {kept} instead."
+                )
             if work.parent == target:
                 write_text(work / _MOVING, "\n".join(names))
             for name in names:
@@ -111,7 +113,9 @@ def lock_folder(folder: Path) -> Iterator[None]:
         try:
             lock = FileLock(folder / _LOCK).acquire(blocking=False)
         except Timeout:
-            raise UserError(f"Another command is writing {folder}. Wait for it to end.") from None
+            raise RunFolderError(
+                f"Another command is writing {folder}. Wait for it to end."
+            ) from None
     with lock:
         yield
 

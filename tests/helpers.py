@@ -7,9 +7,9 @@ from recbole_poi.data.columns import PARTS
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
+from recbole_poi.evaluation.scoring import score_places
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.train import fit
-from recbole_poi.host.scoring import score_places
+from recbole_poi.training.trainer import train_model
 
 
 def tables(rows, columns="user_id item_id timestamp split", places=None):
@@ -33,7 +33,7 @@ def trained(source, model, **settings):
     """A trainer whose model has been trained without validation, and the data."""
     data = SplitData.from_tables(source)
     config = plan_run({"model": model, "epochs": 1, "show_progress": False, **settings})
-    return fit(config, data, None), data
+    return train_model(config, data, None), data
 
 
 def scores(trainer, histories):

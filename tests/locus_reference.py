@@ -101,24 +101,31 @@ def habit(case, place):
     two_visits = replace(case, history=[case.last] * 2)
     names = _recency(two_visits, 1) | _transition(two_visits, 1)
     features = {name: math.log1p(10 * totals[place][name]) for name in names}
-    shared = "count", "steps 10", "hour lately", "hour day type", "follows lately", "follows nearby"
+    shared = (
+        "visits",
+        "steps_10",
+        "hour_lately",
+        "hour_day_type",
+        "follows_lately",
+        "follows_nearby",
+    )
     for name in shared:
         everywhere = sum(total[name] for total in totals.values())
-        features[f"{name} share"] = math.sqrt(totals[place][name] / (everywhere + 0.1))
+        features[f"{name}_share"] = math.sqrt(totals[place][name] / (everywhere + 0.1))
 
     places = [visit.place for visit in case.history]
     for span in (1, 8, 40):
         average = 0
         for position, visited in enumerate(places):
             average += ((visited not in places[:position]) - average) / min(span, position + 1)
-        features[f"novelty {span}"] = average
+        features[f"novelty_{span}"] = average
 
-    features |= dict.fromkeys(["visited", "last hours", "last steps", "first hours"], 0)
+    features |= dict.fromkeys(["visited", "last_hours", "last_steps", "first_hours"], 0)
     if times := [visit.time for visit in case.history if visit.place == place]:
         features["visited"] = 1
-        features["last hours"] = math.log1p((case.now - times[-1]) / HOUR)
-        features["last steps"] = math.log1p(places[::-1].index(place))
-        features["first hours"] = math.log1p((case.now - times[0]) / HOUR)
+        features["last_hours"] = math.log1p((case.now - times[-1]) / HOUR)
+        features["last_steps"] = math.log1p(places[::-1].index(place))
+        features["first_hours"] = math.log1p((case.now - times[0]) / HOUR)
     return features
 
 
@@ -129,18 +136,18 @@ def _recency(case, position):
     then, today = day_of(visit.local_time), day_of(case.local_now)
     ahead = (visit.local_time - case.local_now) % DAY / HOUR
     return {
-        "count": 1,
-        **{f"steps {span}": math.exp(-steps / span) for span in (2, 10, 50)},
-        **{f"days {span}": math.exp(-days / span) for span in (1, 7, 45)},
+        "visits": 1,
+        **{f"steps_{span}": math.exp(-steps / span) for span in (2, 10, 50)},
+        **{f"days_{span}": math.exp(-days / span) for span in (1, 7, 45)},
         "today": then == today,
-        "hour narrow": bell(hours, 0.5),
-        "hour wide": bell(hours, 3),
-        "hour lately": bell(hours, 1.5) * math.exp(-days / 14),
-        "hour day type": bell(hours, 1.5) if (then.weekday() > 4) == (today.weekday() > 4) else 0,
-        "hour of week": bell(hours_apart(visit.local_time, case.local_now, 7 * DAY), 3),
+        "hour_narrow": bell(hours, 0.5),
+        "hour_wide": bell(hours, 3),
+        "hour_lately": bell(hours, 1.5) * math.exp(-days / 14),
+        "hour_day_type": bell(hours, 1.5) if (then.weekday() > 4) == (today.weekday() > 4) else 0,
+        "hour_of_week": bell(hours_apart(visit.local_time, case.local_now, 7 * DAY), 3),
         "weekday": then.weekday() == today.weekday(),
-        "hour soon": bell(ahead, 3) * math.exp(-days / 45) if steps else 0,
-        "hour later": bell(ahead, 14) * math.exp(-days / 45) if steps else 0,
+        "hour_soon": bell(ahead, 3) * math.exp(-days / 45) if steps else 0,
+        "hour_later": bell(ahead, 14) * math.exp(-days / 45) if steps else 0,
         "precedes": steps > 0 and case.history[position + 1].place == case.last.place,
     }
 
@@ -158,24 +165,24 @@ def _transition(case, position):
     wait = bell(math.log((gap + 0.1) / ((case.now - last.time) / HOUR + 0.1)), 1)
     follows, outing = before.place == last.place, _shared_outing(history, position - 1)
     return {
-        "hour of previous": from_hour * lately,
+        "hour_of_previous": from_hour * lately,
         "follows": follows,
-        "follows lately": follows * lately,
-        "follows quickly": follows * bell(gap, 6),
-        "follows at hour": follows * bell(hours, 3),
-        "follows from hour": follows * from_hour,
-        "follows two": follows and two_before == history[-2].place,
-        "follows previous": (before.place == history[-2].place) * lately,
-        "follows in two": (two_before == last.place) * lately,
-        "follows category": categories[before.place] == categories[last.place],
-        "follows nearby": bell(case.km(before.place, last.place), 0.7) * lately,
-        "follows wait": follows * wait,
-        "follows then this hour": from_hour * bell(hours, 2),
+        "follows_lately": follows * lately,
+        "follows_quickly": follows * bell(gap, 6),
+        "follows_at_hour": follows * bell(hours, 3),
+        "follows_from_hour": follows * from_hour,
+        "follows_two": follows and two_before == history[-2].place,
+        "follows_previous": (before.place == history[-2].place) * lately,
+        "follows_in_two": (two_before == last.place) * lately,
+        "follows_category": categories[before.place] == categories[last.place],
+        "follows_nearby": bell(case.km(before.place, last.place), 0.7) * lately,
+        "follows_wait": follows * wait,
+        "follows_then_this_hour": from_hour * bell(hours, 2),
         "wait": wait,
-        "follows outing": outing,
-        "follows outing lately": outing**2 * lately,
-        "follows slowly": follows and gap > 6,
-        "starts outing": (gap > 6) * lately,
+        "follows_outing": outing,
+        "follows_outing_lately": outing**2 * lately,
+        "follows_slowly": follows and gap > 6,
+        "starts_outing": (gap > 6) * lately,
     }
 
 
@@ -202,22 +209,22 @@ def crowd(case, place):
             name: sum(weights[p] / math.sqrt(len(places) * n) for p, n in shared.items())
             for name, weights in case.weights.items()
         }
-        votes.update({f"neighbours {name}": value for name, value in similarity.items()})
-        votes["close neighbours ever"] += 1000 * similarity["ever"] ** 3
-        votes["close neighbours latest"] += 30 * similarity["latest"] ** 2
+        votes.update({f"neighbours_{name}": value for name, value in similarity.items()})
+        votes["close_neighbours_ever"] += 1000 * similarity["ever"] ** 3
+        votes["close_neighbours_latest"] += 30 * similarity["latest"] ** 2
         votes["walk"] += sum(case.weights["ever"][p] / n / len(places) for p, n in shared.items())
         closest = max(closest, similarity["ever"])
-    names = [f"neighbours {name}" for name in WEIGHTINGS]
-    names += ["close neighbours ever", "close neighbours latest", "walk"]
+    names = [f"neighbours_{name}" for name in WEIGHTINGS]
+    names += ["close_neighbours_ever", "close_neighbours_latest", "walk"]
     return {
         "visitors": math.log1p(case.other_visitors[place]),
         **{name: math.log1p(1000 * votes[name]) for name in names},
-        "closest neighbour": math.log1p(1000 * closest),
+        "closest_neighbour": math.log1p(1000 * closest),
     }
 
 
 def moves(case, place):
-    shares = dict.fromkeys(["move next", "move around", "move around latest"], 0)
+    shares = dict.fromkeys(["next", "around", "around_latest"], 0)
     timelines = [[v for v in visits if v.time < case.now] for visits in case.others.values()]
     for origin in case.recent_places[:6]:
         stays = [(line, at) for line in timelines for at, v in enumerate(line) if v.place == origin]
@@ -226,10 +233,10 @@ def moves(case, place):
                 if visit.place != place or not 1 <= abs(other - at) <= 4:
                     continue
                 share = (0.1 + bell((visit.time - line[at].time) / DAY, 0.4)) / (len(stays) + 3)
-                shares["move around latest"] += share * case.weights["latest"][origin]
+                shares["around_latest"] += share * case.weights["latest"][origin]
                 if origin == case.last.place:
-                    shares["move around"] += share
-                    shares["move next"] += share if other == at + 1 else 0
+                    shares["around"] += share
+                    shares["next"] += share if other == at + 1 else 0
     return {name: math.log1p(300 * share) for name, share in shares.items()}
 
 
@@ -243,69 +250,69 @@ def trend(case, place):
     at_hour = sum(bell(hours_apart(v.local_time, case.local_now), 2.5) for v in recent)
     later = sum(bell((v.local_time - case.local_now) % DAY / HOUR, 5) for v in recent)
     features = {
-        f"newcomers {span}": math.log1p(3 * sum(math.exp(-age / span) for age in ages))
+        f"newcomers_{span}": math.log1p(3 * sum(math.exp(-age / span) for age in ages))
         for span in (14, 90, 540)
     }
     features["known"] = 1
-    features["newcomer days"] = math.log1p((now - visits[-1].time) / DAY) if visits else 0
-    features["busy hour"] = (at_hour + 0.3) / (len(recent) + 2)
-    features["busy later"] = (later + 0.3) / (len(recent) + 2)
+    features["idle_days"] = math.log1p((now - visits[-1].time) / DAY) if visits else 0
+    features["busy_hour"] = (at_hour + 0.3) / (len(recent) + 2)
+    features["busy_later"] = (later + 0.3) / (len(recent) + 2)
     features["returns"] = sum(visit not in firsts for visit in recent) / (len(recent) + 2)
     return features if visits else dict.fromkeys(features, 0)
 
 
 def taste(case, place):
-    factors = case.tables["taste"].astype(float)
+    factors = case.tables["taste"]["vectors"].astype(float)
     seen, features = factors[case.recent_places], {}
     for name, weights in case.weights.items():
         wanted = np.array(list(weights.values()))
         wanted /= np.linalg.norm(wanted)
         user = np.linalg.solve(seen.T @ seen + np.eye(seen.shape[1]), seen.T @ wanted)
         score = 0 if place in case.recent_places else factors[place] @ user
-        features[f"taste {name}"] = math.asinh(30 * score)
+        features[f"score_{name}"] = math.asinh(30 * score)
     return features
 
 
 def distance(case, place):
     km = {visited: case.km(place, visited) for visited in case.recent_places}
     features = {
-        f"near {width:g} km {name}": sum(weights[p] * bell(km[p], width) for p in km)
+        f"near_{1000 * width:.0f}m_{name}": sum(weights[p] * bell(km[p], width) for p in km)
         for width in (0.2, 0.7, 3, 12)
         for name, weights in case.weights.items()
     }
     squares, far = [apart**2 for apart in km.values()], 1e5
-    features["km from last"], features["km from previous"] = [*squares, far][:2]
-    features["km from nearest"] = min((km[p] ** 2 for p in km if p != place), default=far)
+    features["from_last"], features["from_previous"] = [*squares, far][:2]
+    features["from_nearest"] = min((km[p] ** 2 for p in km if p != place), default=far)
     return {name: math.log(value + 1e-3) for name, value in features.items()}
 
 
 def text(case, place):
-    return _similarity(case, place, case.tables["text"].astype(float))
+    return _similarity(case, place, case.tables["text"]["vectors"].astype(float))
 
 
 def category(case, place):
-    return _similarity(case, place, case.tables["category"].astype(float))
+    return _similarity(case, place, case.tables["category"]["vectors"].astype(float))
 
 
 def _similarity(case, place, vectors):
     cosine = {visited: vectors[place] @ vectors[visited] for visited in case.recent_places}
     positive = {p: 0 if p == place else max(value, 0) for p, value in cosine.items()}
-    features = {"most like": max(positive.values()), "like last": cosine[case.last.place]}
+    features = {"highest": max(positive.values()), "last": cosine[case.last.place]}
     for name, weights in case.weights.items():
-        features[f"like {name}"] = sum(weights[p] * cosine[p] for p in cosine)
-        features[f"much like {name}"] = sum(weights[p] * positive[p] ** 3 for p in cosine) ** 0.5
+        features[f"cosine_{name}"] = sum(weights[p] * cosine[p] for p in cosine)
+        features[f"cubed_cosine_{name}"] = sum(weights[p] * positive[p] ** 3 for p in cosine) ** 0.5
 
     visits, last = case.history[1:], vectors[case.last.place]
     at_hour = [bell(hours_apart(visit.local_time, case.local_now), 2) for visit in visits]
     after_alike = [max(vectors[before.place] @ last, 0) ** 3 for before in case.history[:-1]]
-    for name, weights in (("like this hour", at_hour), ("like what follows", after_alike)):
+    for name, weights in (("this_hour", at_hour), ("what_follows", after_alike)):
         total = sum(w * cosine[visit.place] for w, visit in zip(weights, visits, strict=True))
         features[name] = total / (sum(weights) + 0.3)
     return features
 
 
 def opinion(case, place):
-    return {"mean": case.tables["opinion"][place]}
+    return {"mean": case.tables["opinion"]["means"][place]}
 
 
 GROUPS = {

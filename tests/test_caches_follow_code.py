@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import recbole_poi
-from recbole_poi.data.cache import Stages
+from recbole_poi.data.cache import ArrayCache
 
 FILES = {
     "inner.py": "from recbole_poi.jit import jit\n@jit\ndef inner():\n    return 1\n",
@@ -20,12 +20,10 @@ FILES = {
 }
 SCRIPT = """
 from pathlib import Path
-from recbole_poi.data.cache import Stages
+from recbole_poi.data.cache import ArrayCache
 from recbole_poi.outer import outer, stage
-
-stages = Stages(Path("cache"))
-value = stages.cached("stage", None, stage)["value"]
-print(outer(), value, len(stages.reused), len(outer.stats.cache_hits))
+arrays, was_there = ArrayCache(Path("cache")).get("stage", None, stage)
+print(outer(), arrays["value"], int(was_there), len(outer.stats.cache_hits))
 """
 
 
@@ -48,6 +46,6 @@ def test_compiled_loops_and_stages_follow_an_edit_in_another_file(tmp_path):
 
 
 def test_a_plugins_stage_follows_its_own_code(tmp_path):
-    first = Stages(tmp_path).cached("stage", None, lambda: {"value": np.array(1)})
-    second = Stages(tmp_path).cached("stage", None, lambda: {"value": np.array(2)})
+    first, _ = ArrayCache(tmp_path).get("stage", None, lambda: {"value": np.array(1)})
+    second, _ = ArrayCache(tmp_path).get("stage", None, lambda: {"value": np.array(2)})
     assert (first["value"], second["value"]) == (1, 2)

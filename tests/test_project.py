@@ -4,31 +4,73 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["data", "convert", "text", "embeddings", "host", "models", "experiment", "serving", "cli"]
+PACKAGE = ROOT / "recbole_poi"
+LAYERS = [
+    "config",
+    "ops",
+    "data",
+    "convert",
+    "dataset",
+    "text",
+    "embeddings",
+    "host",
+    "models",
+    "evaluation",
+    "artifacts",
+    "reports",
+    "serving",
+    "training",
+    "experiment",
+    "testing",
+    "cli",
+]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def imports(layer):
-    for file in (ROOT / "recbole_poi" / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.ImportFrom):
-                yield node.module.split(".")
-            elif isinstance(node, ast.Import):
-                yield from (alias.name.split(".") for alias in node.names)
+def module_name(file):
+    return ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+IMPORTS = {module_name(file): set(imports_of(file)) for file in PACKAGE.rglob("*.py")}
+
+
+def imported_by(layer):
+    modules = [name for name in IMPORTS if f"{name}.".startswith(f"recbole_poi.{layer}.")]
+    return [name.split(".") for module in modules for name in IMPORTS[module]]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_those_above_it(layer):
-    names = list(imports(layer))
+    names = imported_by(layer)
     ours = {name[1] for name in names if name[0] == "recbole_poi" and len(name) > 1}
-    assert not ours & set(LAYERS[LAYERS.index(layer) + 1 :])
+    assert ours and not ours & set(LAYERS[LAYERS.index(layer) + 1 :])
     if LAYERS.index(layer) < LAYERS.index("host"):
         assert "recbole" not in {name[0] for name in names}
+
+
+def test_every_package_is_a_layer_and_there_is_no_import_circle():
+    assert {file.parent.name for file in PACKAGE.glob("*/__init__.py")} <= set(LAYERS)
+    # The top module names the public interface for type checkers only.
+    TopologicalSorter({**IMPORTS, "recbole_poi": ()}).prepare()
+
+
+def test_the_package_uses_no_mock():
+    assert not any(name.startswith("unittest") for names in IMPORTS.values() for name in names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -62,6 +104,4 @@ for module in sys.argv[1:]:
 
 
 def test_every_module_imports_alone():
-    files = [file.relative_to(ROOT) for file in (ROOT / "recbole_poi").rglob("*.py")]
-    modules = [".".join(file.with_suffix("").parts).removesuffix(".__init__") for file in files]
-    subprocess.run([sys.executable, "-c", IMPORT_EACH_ALONE, *modules], check=True)
+    subprocess.run([sys.executable, "-c", IMPORT_EACH_ALONE, *IMPORTS], check=True)

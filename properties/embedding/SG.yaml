@@ -1,2 +1,2 @@
-sentence: history  # (str) in {day, history} A sentence is a user's local day, or all their rows.
-embedding_negatives: 16  # (int) in [1, inf) Negatives for each pair.
+sentence: history
+embedding_negatives: 16

@@ -1,2 +1,2 @@
 # UCF and USG.
-neighbours: 0  # (int) in [0, inf) How many of the most similar users vote; 0 is all.
+neighbours: 0

@@ -3,9 +3,10 @@
 import sys
 from typing import TYPE_CHECKING
 
-from recbole_poi.cli.flags import parse_flags
-from recbole_poi.cli.options import declared_in, print_help
+from recbole_poi.cli.flags import parse_flags, print_help
 from recbole_poi.cli.train import describe_data
+from recbole_poi.config.run_settings import CompareOptions
+from recbole_poi.config.schema import Schema
 from recbole_poi.terminal import print_table
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def main(arguments: list[str]) -> int:
     """Run the command. The exit status is 1 if any model failed."""
     flags = parse_flags(arguments)
     if flags.pop("help", None):
-        print_help(_USAGE, declared_in("compare.yaml"))
+        print_help(_USAGE, Schema(CompareOptions))
         return 0
     from recbole_poi.experiment.comparison.runner import compare
 
@@ -52,7 +53,7 @@ def _print_results(comparison: "Comparison") -> None:
         interval = "" if own.low is None else f"{own.low:.4f}-{own.high:.4f}"
         p_value = "" if own.p_value is None else f"{own.p_value:.3f}".replace("0.000", "<0.001")
         others = [f"{estimates[other].mean:.4f}" for other in beside]
-        value = f"{own.mean:.4f}" + "†" * is_close(own)
+        value = f"{own.mean:.4f}†" if is_close(own) else f"{own.mean:.4f}"
         rows.append([name, value, interval, p_value, *others, f"{seconds:.1f}"])
     print(f"{describe_data(first)}: {first.cases['test']:,} test cases")
     print_table(["model", metric, "95% interval", "p", *beside, "training s"], rows)

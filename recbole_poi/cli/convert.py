@@ -1,70 +1,39 @@
 """`recbole-poi convert`: turn a download or a table into a data set."""
 
-import argparse
 import shlex
 import sys
-from itertools import pairwise
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-from recbole_poi.convert.options import KINDS, OPTIONS, parse_flag, resolve_options
-from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.cli.flags import parse_arguments, print_help
+from recbole_poi.convert.options import KINDS, OPTIONS, resolve_options
+from recbole_poi.errors import SettingsError
+from recbole_poi.terminal import print_table, printable
 
 if TYPE_CHECKING:
     from recbole_poi.convert.summary import Summary
 
-_REPEATABLE = ("city", "category", "columns", "place_columns")
+_KINDS = "\n".join(f"  {kind:<12}{about}" for kind, about in KINDS.items())
+_USAGE = f"""usage: recbole-poi convert KIND SOURCE --dataset=NAME [--key=value ...]
 
+Turn a download or a table into a data set. SOURCE is a folder, a file, or a zip, tar or gzip.
+Options can also come from --config_files=FILE. KIND is one of:
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. See `recbole-poi convert --help`.")
-
-
-def _parser() -> _Parser:
-    kinds = "\n".join(f"  {kind:<12}{about}" for kind, about in KINDS.items())
-    parser = _Parser(
-        prog="recbole-poi convert",
-        usage="%(prog)s KIND SOURCE --dataset=NAME [--key=value ...]",
-        description=f"Turn a download or a table into a data set. KIND is one of:\n\n{kinds}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.add_argument("kind", metavar="KIND", help=argparse.SUPPRESS)
-    parser.add_argument("source", metavar="SOURCE", help="a folder, a file, or a zip, tar or gzip")
-    for name, option in OPTIONS.items():
-        about = option.metadata
-        scope = "" if len(about["kinds"]) == len(KINDS) else f" [{', '.join(about['kinds'])}]"
-        flag = about["parse"] is parse_flag
-        parser.add_argument(
-            f"--{name}",
-            action="append" if name in _REPEATABLE else "store",
-            nargs="?" if flag else None,
-            metavar="BOOL" if flag else "X",
-            help=about["meaning"].replace("%", "%%") + scope,
-        )
-    parser.add_argument("--config_files", nargs="+", metavar="X", help="YAML files of options")
-    return parser
-
-
-def _with_flag_values(arguments: list[str]) -> list[str]:
-    """Spell out a bare flag, which would otherwise take the source after it for its value."""
-    flags = {f"--{name}" for name in OPTIONS if OPTIONS[name].metadata["parse"] is parse_flag}
-    return [
-        f"{word}=True" if word in flags and following.lower() not in ("true", "false") else word
-        for word, following in pairwise([*arguments, ""])
-    ]
+{_KINDS}"""
+_REPEATABLE = ("city", "category", "columns", "place_columns", "config_files")
 
 
 def main(arguments: list[str]) -> int:
     """Convert, and print what the data set holds."""
-    parsed, unknown = _parser().parse_known_args(_with_flag_values(arguments))
-    if unknown:
-        hint = did_you_mean(unknown[0].partition("=")[0], [f"--{name}" for name in OPTIONS])
-        raise UserError(
-            f"convert does not take {unknown[0]}.{hint or ' See `recbole-poi convert --help`.'}"
-        )
-    options = vars(parsed)
-    kind, source = options.pop("kind"), options.pop("source")
+    positional, options = parse_arguments(arguments, OPTIONS, repeatable=_REPEATABLE)
+    if options.pop("help", None):
+        print_help(_USAGE, OPTIONS)
+        return 0
+    if "config_files" in options:  # As in `--config_files a.yaml b.yaml`.
+        options["config_files"] += positional[2:]
+        del positional[2:]
+    if len(positional) != 2:
+        raise SettingsError("convert takes a KIND and a SOURCE. See `recbole-poi convert --help`.")
+    kind, source = positional
     resolve_options(kind, options)  # A mistake is reported before the slow imports.
 
     from recbole_poi.convert.pipeline import convert_data
@@ -74,8 +43,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _print_summary(summary: "Summary") -> None:
-    from recbole_poi.terminal import print_table, printable
-
+    assert summary.folder
     distances = {
         "mean km between a user's places": summary.user_km,
         "mean km between them within a day": summary.day_km,
@@ -100,6 +68,6 @@ def _print_summary(summary: "Summary") -> None:
     for note in summary.notes:
         print(printable(note))
     command = ["recbole-poi", "train", "--model=Locus", f"--dataset={summary.folder.name}"]
-    if summary.folder.parent != OPTIONS["data_path"].default:
+    if summary.folder.parent != OPTIONS.defaults["data_path"]:
         command.append(f"--data_path={summary.folder.parent}")
     print(f"Written to {summary.folder}. Next:\n\n  {shlex.join(command)}")

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from recbole_poi import __version__
-from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.errors import SettingsError, UserError, did_you_mean
 
 # Each command is a module here with `main(arguments) -> int`, imported only when it is asked for.
 COMMANDS = {
@@ -55,7 +55,7 @@ def _dispatch(arguments: list[str]) -> int:
     command = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "train"
     if command not in COMMANDS:
         hint = did_you_mean(command, COMMANDS) or f" Choose from: {', '.join(COMMANDS)}."
-        raise UserError(f"There is no command {command!r}.{hint}")
+        raise SettingsError(f"There is no command {command!r}.{hint}")
     return import_module(f"recbole_poi.cli.{command}").main(arguments)
 
 

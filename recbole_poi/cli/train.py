@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from recbole_poi.cli.flags import parse_flags
-from recbole_poi.cli.options import declared_in, print_help
-from recbole_poi.settings import Setting
+from recbole_poi.cli.flags import parse_flags, print_help
+from recbole_poi.config.run_settings import DISCOVER, NEXT, OptimizerSettings, RunSettings
+from recbole_poi.config.schema import Schema
+from recbole_poi.config.yaml_files import gather_settings, merged, read_properties
 from recbole_poi.terminal import print_table
 
 if TYPE_CHECKING:
-    from recbole_poi.experiment.result import Result
+    from recbole_poi.artifacts.result import Result
 
 _USAGE = """usage: recbole-poi train --model=NAME --dataset=NAME [--key=value ...]
 
@@ -20,7 +21,7 @@ def main(arguments: list[str]) -> int:
     """Run the command."""
     flags = parse_flags(arguments)
     if flags.pop("help", None):
-        print_help(_USAGE, _settings(flags))
+        print_help(_USAGE, _schema(flags))
         return 0
     from recbole_poi.experiment.train import run
 
@@ -47,16 +48,24 @@ def print_result(result: "Result") -> None:
 
 def describe_data(result: "Result") -> str:
     """Return the data set and the task that a run's figures are for."""
-    data = result.dataset + " (synthetic: no evidence of accuracy)" * result.synthetic
-    timing = f", query_time {result.protocol['query_time']}" * (result.task == "next")
-    return f"{data}, task {result.task}{timing}"
+    data = result.dataset
+    if result.synthetic:
+        data += " (synthetic: no evidence of accuracy)"
+    if result.task == NEXT:
+        return f"{data}, task {result.task}, query_time {result.protocol['query_time']}"
+    return f"{data}, task {result.task}"
 
 
-def _settings(flags: dict[str, str]) -> dict[str, Setting]:
+class _CommonSettings(OptimizerSettings, RunSettings):
+    """What the help lists when no model is named."""
+
+
+def _schema(flags: dict[str, str]) -> Schema:
     if not flags:
-        return declared_in("overall.yaml", "optimizer.yaml")
-    from recbole_poi.experiment.plan import choose_model, gather_settings
-    from recbole_poi.host.declared import declared_settings
+        files = ("overall", "optimizer", f"task/{DISCOVER}")
+        return Schema(_CommonSettings, merged(*map(read_properties, files)))
+    from recbole_poi.host.resolve import model_schema
+    from recbole_poi.models.registry import choose_model
 
-    _, model_class, given = choose_model(gather_settings(flags))
-    return declared_settings(model_class, given)
+    _, model_class, given = choose_model(gather_settings("train", flags))
+    return model_schema(model_class, given)

@@ -1,8 +1,9 @@
 """`recbole-poi tune`: search one model's settings."""
 
-from recbole_poi.cli.flags import parse_flags
-from recbole_poi.cli.options import declared_in, print_help
+from recbole_poi.cli.flags import parse_flags, print_help
 from recbole_poi.cli.train import print_result
+from recbole_poi.config.run_settings import TuneOptions
+from recbole_poi.config.schema import Schema
 from recbole_poi.terminal import print_table
 
 _USAGE = """usage: recbole-poi tune --model=NAME --dataset=NAME [--trials=20] [--key=value ...]
@@ -21,9 +22,10 @@ def main(arguments: list[str]) -> int:
     """Run the command."""
     flags = parse_flags(arguments)
     if flags.pop("help", None):
-        print_help(_USAGE, declared_in("tune.yaml"))
+        print_help(_USAGE, Schema(TuneOptions))
         return 0
-    from recbole_poi.experiment.tuning.sweep import describe, tune
+    from recbole_poi.experiment.tuning.space import describe
+    from recbole_poi.experiment.tuning.sweep import tune
 
     sweep = tune(**flags)
     scored = [trial for trial in sweep.trials if trial.score is not None]

@@ -14,7 +14,7 @@ from recbole_poi.convert.source_file import Role, SourceFile
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
 from recbole_poi.data.split import SplitRule, assign_parts
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 # A count becomes that many rows. The larger release has 542,707.
 MAX_ROWS = 10_000_000
@@ -49,7 +49,7 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
     for name in ("train", "test"):
         pairs = frames.get(f"checkins_{name}")
         if pairs is None or pairs.empty:
-            raise UserError(
+            raise DataError(
                 f"{source} has no check-ins in a file *_checkins_{name}.txt. "
                 "Keep the release's files together."
             )
@@ -66,7 +66,7 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
     pairs = pd.concat(parts, ignore_index=True)
     counts = pairs.pop(_COUNT)
     if counts.sum() > MAX_ROWS:
-        raise UserError(
+        raise DataError(
             f"The counts in {source} add up to more than the limit of {MAX_ROWS:,} rows. "
             "Check that the third column is a count."
         )

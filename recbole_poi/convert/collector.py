@@ -17,7 +17,7 @@ from recbole_poi.convert.user_columns import columns_of_the_user
 from recbole_poi.convert.zones import UNKNOWN_OFFSET, fill_offsets
 from recbole_poi.data import columns as col
 from recbole_poi.data.tables import Tables
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 # Stands in for the text, which stays on disk.
 HAS_TEXT = "has_text"
@@ -203,7 +203,7 @@ class Collector:
         places = places.set_index(col.PLACE)
         rows = places.index.get_indexer(visited)
         if len(places) and (rows < 0).all():
-            raise UserError(
+            raise DataError(
                 f"The file of places lists none of the visited places: it has ids such as "
                 f"{places.index[0]!r}, and the check-ins such as {visited[0]!r}. Check that the "
                 "two files belong together and write their ids alike."
@@ -242,7 +242,7 @@ def _column(table: pa.Table, name: str) -> np.ndarray | pd.Categorical:
         codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
         return pd.Categorical.from_codes(codes, encoded.chunks[-1].dictionary.to_pandas())
     if name in (col.TIME, col.SPLIT) and column.null_count:
-        raise UserError(f"Only some check-ins have a {name}. Give one to all of them, or to none.")
+        raise DataError(f"Only some check-ins have a {name}. Give one to all of them, or to none.")
     if name == col.SPLIT:
         return pd.Categorical.from_codes(column.to_numpy(), col.PARTS)
     return (column.fill_null(False) if name == HAS_TEXT else column).to_numpy()

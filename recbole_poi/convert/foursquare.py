@@ -16,7 +16,7 @@ from recbole_poi.convert.source_file import Batch, Role, SourceFile, require_row
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
 from recbole_poi.data.geo import positions_km
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 _CITY_RADIUS_KM = 50
 _TSMC_CITIES = {"nyc": ("nyc", "new york", "new york city"), "tky": ("tky", "tokyo")}
@@ -91,7 +91,7 @@ def _batches(file: SourceFile, encoding: str | None) -> Iterator[Batch]:
     if file.suffix == ".csv":
         header = find_header(file, Naming(CHECKIN_NAMES, {}, ""), encoding=encoding)
         if col.TIME in names and col.TIME not in header.layout.positions:
-            raise UserError(
+            raise DataError(
                 f"{file.label} has no column of times, such as utcTimestamp. Download it again or, "
                 "for a table of your own, use `convert table`."
             )

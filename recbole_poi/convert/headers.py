@@ -11,7 +11,7 @@ from recbole_poi.convert.cells import CITY
 from recbole_poi.convert.delimited import Layout
 from recbole_poi.convert.source_file import Block, SourceFile
 from recbole_poi.data import columns as col
-from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.errors import DataError, did_you_mean
 
 # A time of day in a column of its own, beside a date.
 CLOCK = "time_of_day"
@@ -76,7 +76,7 @@ class Naming:
     def __post_init__(self) -> None:
         for name in self.given.keys() - self.usual.keys():
             hint = did_you_mean(name, self.usual) or f" Choose from: {', '.join(self.usual)}."
-            raise UserError(
+            raise DataError(
                 f"--{self.option} takes OURS=YOURS, and {name!r} is not a column of ours.{hint}"
             )
 
@@ -114,13 +114,13 @@ class Naming:
             if name not in found:
                 wanted = repr(self.given[name]) if self.given.get(name) else f"for {name}"
                 advice = f"Name the right one with --{self.option}={name}=HEADING."
-                raise UserError(
+                raise DataError(
                     f"{file.label} has no column {wanted}. Its columns are {listed}. "
                     + (advice if self.option else "For a table of your own, use `convert table`.")
                 )
         for name, matches in found.items():
             if len(matches) > 1:
-                raise UserError(
+                raise DataError(
                     f"In {file.label}, both {headings[matches[0]]!r} and {headings[matches[1]]!r} "
                     f"could be {name}. Rename one, or choose with --{self.option}={name}=HEADING."
                 )
@@ -143,7 +143,7 @@ def find_header(
     blocks = file.blocks(encoding or "utf-8")
     first = next(blocks, Block(b"", 1, 0))
     if not first.data.strip():
-        raise UserError(f"{file.label} is empty. It needs a header and a row per line.")
+        raise DataError(f"{file.label} is empty. It needs a header and a row per line.")
     start, closest, best = io.BytesIO(first.data), ([""], ",", 0), (False, -1, 0)
     for number, line in enumerate(islice(start, _HEADER_LINES), 1):
         text = line[:_HEADER_CHARACTERS].decode(errors="ignore").rstrip("\n")

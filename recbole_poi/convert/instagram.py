@@ -13,7 +13,7 @@ from recbole_poi.convert.delimited import Layout, read_delimited, read_release
 from recbole_poi.convert.source_file import Batch, Role, SourceFile, require_rows
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 _PARTS = [Role(name, rf"{name}\.txt", checkins=True) for name in ("train", "validation", "test")]
 _WORDS = Role("word_index", r"word_index\.txt")
@@ -38,7 +38,7 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
     found = {file.role for file in sources.opened}
     for role in [*_PARTS, _WORDS]:
         if role not in found:
-            raise UserError(f"{source} has no {role.name}.txt. Keep the release's files together.")
+            raise DataError(f"{source} has no {role.name}.txt. Keep the release's files together.")
     numbers, words = (
         pa.chunked_array([batch.columns[name] for batch in index], pa.string()).combine_chunks()
         for name in ("number", "word")
@@ -55,7 +55,7 @@ def _read_posts(file: SourceFile) -> Iterator[Batch]:
     blocks = file.blocks("utf-8", release=True)
     for first in blocks:
         if first.data.partition(b"\n")[0].strip().count(b"\t") + 1 == _DEEPPIM_WIDTH:
-            raise UserError(
+            raise DataError(
                 f"{file.label} has seven columns, so it is the DeepPIM release, which has CAPE's "
                 "file names but no dates or coordinates. Use CAPE's six-column release, or add a "
                 "header line to this one and use `convert table`."

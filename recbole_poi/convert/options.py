@@ -1,20 +1,17 @@
 """The options of a conversion: each one's type, default and meaning, in one place."""
 
-# `_option` returns a dataclass field, which the linter cannot see.
-# ruff: noqa: RUF009
-
 import io
-from collections.abc import Callable, Mapping
-from dataclasses import Field, dataclass, field, fields
+from collections.abc import Mapping
 from datetime import date
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.properties_folder import preset_file
-from recbole_poi.settings import read_yaml
+from pydantic import Field
+
+from recbole_poi.config.schema import Schema, Settings, Verbatim
+from recbole_poi.config.yaml_files import read_files, read_preset
+from recbole_poi.errors import SettingsError, did_you_mean
 
 KINDS = {
     "table": "your own CSV, TSV, JSON Lines or Parquet file",
@@ -26,7 +23,7 @@ KINDS = {
 
 
 def _path(value: Any) -> Path:
-    return Path(value).expanduser()
+    return Path(str(value)).expanduser()
 
 
 def _dataset_name(value: Any) -> str:
@@ -36,19 +33,6 @@ def _dataset_name(value: Any) -> str:
     if not name or name.startswith(".") or not name.isprintable() or set(name) & set("/\\"):
         raise ValueError("give a plain name such as chicago, and its location in --data_path")
     return name
-
-
-def parse_flag(value: Any) -> bool:
-    """Read a yes or a no."""
-    if str(value).lower() not in ("true", "false"):
-        raise ValueError("write True or False")
-    return str(value).lower() == "true"
-
-
-def _count(value: Any) -> int:
-    if not str(value).isdecimal():
-        raise ValueError("write a whole number, 0 or more")
-    return int(value)
 
 
 def _texts(value: Any) -> tuple[str, ...]:
@@ -97,94 +81,74 @@ def _box(value: Any) -> tuple[float, ...]:
     return south, west, north, east
 
 
-def _split(value: Any) -> str:
-    if value not in ("time", "random"):
-        raise ValueError("choose time or random")
-    return value
+def _option(default: Any, description: str, *kinds: str, **limits: Any) -> Any:
+    """Declare an option, which applies to the given kinds of source or else to all."""
+    scope = f" [{', '.join(kinds)}]" if kinds else ""
+    extra: dict[str, Any] = {"kinds": kinds or tuple(KINDS)}
+    return Field(default, description=description + scope, json_schema_extra=extra, **limits)
 
 
-def _option(parse: Callable[[Any], Any], default: Any, meaning: str, *kinds: str) -> Any:
-    metadata = {"parse": parse, "meaning": meaning, "kinds": kinds or tuple(KINDS)}
-    return field(default=default, metadata=metadata)
-
-
-@dataclass(frozen=True)
-class Options:
+class Options(Settings):
     """What to read, what to keep and where to write it."""
 
-    dataset: str = _option(_dataset_name, "", "the name of the data set to write (required)")
-    data_path: Path = _option(_path, Path("dataset"), "the folder of data sets (default: dataset)")
-    preset: str | None = _option(str, None, "a paper's filters and split: cape, carec, carec-yelp")
-    only: str = _option(str, "", "in a folder or archive, read only files with this in their name")
-    skip_bad_lines: bool = _option(parse_flag, False, "skip and count bad lines; do not stop")
-    show_progress: bool = _option(parse_flag, True, "draw a progress bar on a terminal")
+    dataset: Annotated[str, Verbatim(_dataset_name)] = _option("", "The name to write. Required.")
+    data_path: Annotated[Path, Verbatim(_path)] = _option(Path("dataset"), "Where data sets are.")
+    preset: str | None = _option(None, "A paper's filters and split: cape, carec or carec-yelp.")
+    only: Annotated[str, Verbatim(str)] = _option("", "Read only files with this in their name.")
+    skip_bad_lines: bool = _option(False, "Skip and count bad lines, and do not stop.")
+    show_progress: bool = _option(True, "Draw a progress bar on a terminal.")
 
-    places: Path | None = _option(_path, None, "a table of places", "table")
-    columns: Mapping[str, str] | None = _option(
-        _mapping, None, "your column names, as in user_id=member,item_id=shop", "table"
+    places: Annotated[Path | None, Verbatim(_path)] = _option(None, "A table of places.", "table")
+    columns: Annotated[dict[str, str], Verbatim(_mapping)] = _option(
+        {}, "Your headings, as in user_id=member,item_id=shop.", "table"
     )
-    place_columns: Mapping[str, str] | None = _option(
-        _mapping, None, "the same for the table of places", "table"
+    place_columns: Annotated[dict[str, str], Verbatim(_mapping)] = _option(
+        {}, "The same for the table of places.", "table"
     )
     time_format: str | None = _option(
-        str, None, "a pattern such as %d/%m/%Y, or seconds, milliseconds or excel", "table"
+        None, "A pattern such as %d/%m/%Y, or seconds, milliseconds or excel.", "table"
     )
-    list_separator: str | None = _option(
-        str, None, "what separates categories, and tags (default: |)", "table"
+    list_separator: Annotated[str | None, Verbatim(str)] = _option(
+        None, "What separates categories, and tags. Default: |.", "table"
     )
-    quotes: bool = _option(parse_flag, True, "False if quote marks are plain text", "table")
-    encoding: str | None = _option(
-        _encoding, None, "the files' encoding, such as cp1252", "table", "yelp", "foursquare"
+    quotes: bool = _option(True, "False if quote marks are plain text.", "table")
+    encoding: Annotated[str | None, Verbatim(_encoding)] = _option(
+        None, "The files' encoding, such as cp1252.", "table", "yelp", "foursquare"
     )
-    timezone: str | None = _option(
-        _timezone, None, "the local zone, such as America/New_York", "table", "yelp", "instagram"
+    timezone: Annotated[str | None, Verbatim(_timezone)] = _option(
+        None, "The local zone, such as America/New_York.", "table", "yelp", "instagram"
     )
-    tips: bool = _option(parse_flag, False, "add tips to the reviews", "yelp")
+    tips: bool = _option(False, "Add tips to the reviews.", "yelp")
 
-    city: tuple[str, ...] = _option(_texts, (), "keep places in these cities")
-    bbox: tuple[float, ...] | None = _option(_box, None, "keep places in south,west,north,east")
-    category: tuple[str, ...] = _option(_texts, (), "keep places with one of these categories")
-    since: date | None = _option(_day, None, "keep check-ins from this local date on")
-    until: date | None = _option(_day, None, "keep check-ins up to and including this local date")
-    min_user_checkins: int = _option(_count, 0, "drop users with fewer check-ins")
-    min_place_checkins: int = _option(_count, 0, "drop places with fewer; both repeat until stable")
-    split: str | None = _option(_split, None, "write a 70/10/20 split per user: time or random")
+    city: Annotated[tuple[str, ...], Verbatim(_texts)] = _option((), "Keep places in these cities.")
+    bbox: Annotated[tuple[float, ...], Verbatim(_box)] = _option((), "Keep south,west,north,east.")
+    category: Annotated[tuple[str, ...], Verbatim(_texts)] = _option((), "Keep these categories.")
+    since: Annotated[date | None, Verbatim(_day)] = _option(None, "The first local date to keep.")
+    until: Annotated[date | None, Verbatim(_day)] = _option(None, "The last local date to keep.")
+    min_user_checkins: int = _option(0, "Drop users with fewer check-ins.", ge=0)
+    min_place_checkins: int = _option(0, "Drop places with fewer. Both repeat until stable.", ge=0)
+    split: Literal["time", "random"] | None = _option(None, "Write a 70/10/20 split per user.")
 
 
-OPTIONS: dict[str, Field[Any]] = {option.name: option for option in fields(Options)}
+OPTIONS = Schema(Options)
 
 
 def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     """Check the options. Given values outrank `config_files`, which outrank the preset."""
     if kind not in KINDS:
         hint = did_you_mean(kind, KINDS) or f" Choose from: {', '.join(KINDS)}."
-        raise UserError(f"convert has no kind of source called {kind!r}.{hint}")
-    given = {name: value for name, value in given.items() if value is not None}
-    values: dict[str, Any] = {}
-    files = given.pop("config_files", ())
-    for path in [files] if isinstance(files, str | PathLike) else files:
-        values |= read_yaml(Path(path))
-    values |= given
-    if "preset" in values:
-        preset = read_yaml(preset_file("convert", str(values["preset"])))
-        # The papers' own releases come filtered and split already.
-        values = values if kind in ("carec", "instagram") else preset | values
-    options = Options(**{name: _parse(kind, name, value) for name, value in values.items()})
-    if not options.dataset:
-        raise UserError("Name the data set to write, as in --dataset=chicago.")
-    return options
-
-
-def _parse(kind: str, name: str, value: Any) -> Any:
-    if name not in OPTIONS:
-        hint = did_you_mean(name, OPTIONS) or " See `recbole-poi convert --help`."
-        raise UserError(f"convert has no option {name!r}.{hint}")
-    about = OPTIONS[name].metadata
-    if kind not in about["kinds"]:
-        kinds = " or ".join(about["kinds"])
-        raise UserError(f"--{name} is for convert {kinds}, not {kind}. Leave it out.")
-    try:
-        return about["parse"](value)
-    except (TypeError, ValueError) as error:
-        shown = ",".join(_texts(value))
-        raise UserError(f"--{name}={shown} is not valid: {error}.".replace("?.", "?")) from None
+        raise SettingsError(f"convert has no kind of source called {kind!r}.{hint}")
+    values = {name: value for name, value in given.items() if value is not None}
+    values = read_files(values.pop("config_files", None)) | values
+    preset = read_preset("convert", values.get("preset"))
+    if kind not in ("carec", "instagram"):  # The papers' own releases come filtered and split.
+        values = preset | values
+    OPTIONS.require_known(values, "convert")
+    for name in values:
+        about: Any = OPTIONS.fields[name].json_schema_extra
+        if kind not in about["kinds"]:
+            kinds = " or ".join(about["kinds"])
+            raise SettingsError(f"--{name} is for convert {kinds}, not {kind}. Leave it out.")
+    if "dataset" not in values:
+        raise SettingsError("Name the data set to write, as in --dataset=chicago.")
+    return Options.model_construct(**{k: OPTIONS.parse(k, value) for k, value in values.items()})

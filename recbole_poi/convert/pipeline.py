@@ -1,26 +1,31 @@
 """From a source to a data set: read, select, describe and write."""
 
+import io
 import json
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
 
 from recbole_poi.convert import carec, foursquare, instagram, table, yelp
 from recbole_poi.convert.collector import HAS_TEXT, Collector
 from recbole_poi.convert.options import OPTIONS, Options, resolve_options
-from recbole_poi.convert.selection import select
+from recbole_poi.convert.selection import Selection, select
 from recbole_poi.convert.source_file import SEE_WHY, SourceFile
 from recbole_poi.convert.sources import Sources
 from recbole_poi.convert.summary import Step, Summary, summarise
 from recbole_poi.data import columns as col
-from recbole_poi.data.manifest import check_replaceable
+from recbole_poi.data.storage.manifest import check_replaceable
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 from recbole_poi.files import writing
 from recbole_poi.terminal import progress_bar
 
@@ -51,7 +56,7 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
     check_replaceable(folder)
     for path in filter(None, (source, chosen.places)):
         if path.resolve().is_relative_to(folder.resolve()):
-            raise UserError(f"Writing {folder} would replace its source. Choose another --dataset.")
+            raise DataError(f"Writing {folder} would replace its source. Choose another --dataset.")
     with (
         writing(folder),  # The readers report their own files, so an error is the spool's.
         _spool(folder) as spool,
@@ -62,28 +67,48 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
         collector = Collector(chosen, spool)
         _READERS[kind](source, sources, collector)
         progress.add_task(f"Writing {chosen.dataset}", total=None)
-        tables = collector.finish()
-        if tables is None:
-            if any(file.skipped for file in sources.opened):
-                raise UserError(f"Every check-in of {source} is bad. {SEE_WHY}")
-            raise UserError(f"{source} has no check-in. Check that it is the right file.")
-        steps = _reading_steps(sources.opened, len(tables.checkins))
-        notes = collector.notes + _notes(sources.opened, tables, chosen)
-        if kind == "table":
-            notes += table.lookalike_notes(tables)
-        selection = select(tables, chosen)
-        tables, steps = selection.tables, steps + selection.steps
-        summary = pool.submit(summarise, folder, tables, steps, notes)
-        manifest = {
-            "kind": kind,
-            "sources": sources.describe(),
-            "options": _recorded(chosen),
-            "steps": [asdict(step) for step in steps],
-        }
-        with_text = HAS_TEXT in tables.checkins and tables.checkins[HAS_TEXT].any()
-        text = collector.text(selection.rows) if with_text else None
-        write_dataset(folder, tables, manifest, text=text)
+        selection, notes = _finish(kind, str(source), collector, sources.opened)
+        summary = pool.submit(summarise, folder, selection.tables, selection.steps, notes)
+        manifest = _manifest(kind, chosen, selection) | {"sources": sources.describe()}
+        write_dataset(folder, selection.tables, manifest, text=_text(collector, selection))
         return summary.result()
+
+
+def convert_frames(
+    checkins: pd.DataFrame, places: pd.DataFrame | None, options: Options
+) -> tuple[Tables, Summary]:
+    """Read DataFrames as `convert table` reads files, and write nothing."""
+    collector = Collector(options, io.BytesIO())
+    files = table.read_frames(checkins, places, collector)
+    selection, notes = _finish("table", "The frame of check-ins", collector, files)
+    summary = summarise(None, selection.tables, selection.steps, notes)
+    rows = selection.tables.checkins.drop(columns=HAS_TEXT, errors="ignore")
+    if text := _text(collector, selection):
+        rows[col.TEXT] = pa.chunked_array(text).to_pandas()
+    return Tables(rows, selection.tables.places, _manifest("table", options, selection)), summary
+
+
+def _finish(
+    kind: str, source: str, collector: Collector, files: list[SourceFile]
+) -> tuple[Selection, list[str]]:
+    """Join what a reader collected, and select from it. Return that with notes for the user."""
+    tables = collector.finish()
+    if tables is None:
+        if any(file.skipped for file in files):
+            raise DataError(f"Every check-in of {source} is bad. {SEE_WHY}")
+        raise DataError(f"{source} has no check-in. Check that it is the right file.")
+    notes = collector.notes + _notes(files, tables, collector.options)
+    if kind == "table":
+        notes += table.lookalike_notes(tables)
+    selection = select(tables, collector.options)
+    steps = _reading_steps(files, len(tables.checkins)) + selection.steps
+    return replace(selection, steps=steps), notes
+
+
+def _text(collector: Collector, selection: Selection) -> Iterator[pa.Array] | None:
+    checkins = selection.tables.checkins
+    has_text = HAS_TEXT in checkins and checkins[HAS_TEXT].any()
+    return collector.text(selection.rows) if has_text else None
 
 
 def _spool(folder: Path) -> IO[bytes]:
@@ -120,10 +145,11 @@ def _notes(files: list[SourceFile], tables: Tables, options: Options) -> list[st
     return notes
 
 
-def _recorded(options: Options) -> dict[str, Any]:
+def _manifest(kind: str, options: Options, selection: Selection) -> dict[str, Any]:
     changed = {
         name: getattr(options, name)
-        for name, option in OPTIONS.items()
-        if name not in _UNRECORDED and getattr(options, name) != option.default
+        for name, default in OPTIONS.defaults.items()
+        if name not in _UNRECORDED and getattr(options, name) != default
     }
-    return json.loads(json.dumps(changed, default=str))
+    recorded = json.loads(json.dumps(changed, default=str))
+    return {"kind": kind, "options": recorded, "steps": list(map(asdict, selection.steps))}

@@ -17,7 +17,7 @@ from recbole_poi.data.activity import active_rows
 from recbole_poi.data.ordering import shuffle_keys
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
-from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.errors import DataError, did_you_mean
 
 _DATE_EXCESS = 4
 _EPOCH = date(1970, 1, 1)
@@ -44,7 +44,7 @@ def select(tables: Tables, options: Options) -> Selection:
         before = int(rows.sum())
         rows[~wanted] = False
         if not rows.any():
-            raise UserError(
+            raise DataError(
                 f"No check-in is left: the last {before:,} were dropped as {reason}. "
                 "Loosen that filter."
             )
@@ -114,7 +114,7 @@ def _is_only_a_date(checkins: pd.DataFrame) -> np.ndarray:
 def _column(table: pd.DataFrame, name: str, option: str) -> pd.Series:
     if name not in table:
         instead = "Use --bbox if it has coordinates" if name == CITY else "Leave the option out"
-        raise UserError(f"--{option} needs the column {name}, which this source lacks. {instead}.")
+        raise DataError(f"--{option} needs the column {name}, which this source lacks. {instead}.")
     return table[name]
 
 
@@ -148,7 +148,7 @@ def _named(values: pd.Series, wanted: Sequence[str], what: str) -> np.ndarray:
             if label(name).casefold() not in known:
                 commonest = ", ".join(map(repr, values[values != ""].value_counts().index[:5]))
                 hint = did_you_mean(name, distinct) or f" The commonest are {commonest}."
-                raise UserError(f"No place has the {what} {name.strip()!r}.{hint}")
+                raise DataError(f"No place has the {what} {name.strip()!r}.{hint}")
             chosen.add(label(name).casefold())
     return np.array([key in chosen for key in keys], dtype=bool)[codes]
 
@@ -166,7 +166,7 @@ def _date_filters(checkins: pd.DataFrame, options: Options) -> dict[str, np.ndar
 
 def _split(checkins: pd.DataFrame, how: str) -> pd.Categorical:
     if how == "time" and col.TIME not in checkins:
-        raise UserError(
+        raise DataError(
             "A split by time needs times, which this source lacks. Pass --split=random."
         )
     times = checkins[col.TIME].to_numpy() if how == "time" else None

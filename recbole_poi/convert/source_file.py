@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 MAX_LINE_BYTES = 16 << 20
 # No larger than the limit, so that only the last line of a block can be too long.
@@ -57,9 +57,9 @@ class SourceFile:
     unit: str = "line"
     skipped: Counter[str] = field(default_factory=Counter)
 
-    def error(self, line: int, problem: str) -> UserError:
+    def error(self, line: int, problem: str) -> DataError:
         """Return the error for a fault that skipping cannot get past."""
-        return UserError(f"{self.label}, {self.unit} {line}: {problem}")
+        return DataError(f"{self.label}, {self.unit} {line}: {problem}")
 
     def reject(self, line: int, problem: str, reason: str, count: int = 1) -> None:
         """Stop at a bad line or, if the user asked for that, count it under `reason`."""
@@ -92,7 +92,7 @@ class SourceFile:
             yield Block(data, line, count)
             line += count
 
-    def too_long(self, line: int) -> UserError:
+    def too_long(self, line: int) -> DataError:
         """Return the error for a row past the limit."""
         return self.error(
             line,
@@ -149,6 +149,6 @@ def require_rows(file: SourceFile, batches: Iterable[Batch]) -> Iterator[Batch]:
         rows += len(batch.lines)
         yield batch
     if not rows and file.skipped:
-        raise UserError(f"Every line of {file.label} is bad. {SEE_WHY}")
+        raise DataError(f"Every line of {file.label} is bad. {SEE_WHY}")
     if not rows:
-        raise UserError(f"{file.label} has no rows. Download or unpack it again.")
+        raise DataError(f"{file.label} has no rows. Download or unpack it again.")

@@ -23,7 +23,7 @@ from rich.progress import Progress
 
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.source_file import Role, SourceFile
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 MAX_UNPACKED_BYTES = 32 << 30
 # Real check-ins and reviews pack about 3 to 1. Small files may pack as well as they like.
@@ -60,7 +60,7 @@ def _reading(label: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise UserError(
+        raise DataError(
             f"Cannot read {label}: {error}. If the file is damaged or cut short, get it again."
         ) from None
 
@@ -68,7 +68,7 @@ def _reading(label: str) -> Iterator[None]:
 def check_unpacked(label: str, unpacked: int, packed: int) -> None:
     """Refuse a file that unpacks past the limits."""
     if unpacked > min(MAX_UNPACKED_BYTES, FREE_UNPACKED_BYTES + MAX_PACKING_RATIO * packed):
-        raise UserError(
+        raise DataError(
             f"{label} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, or of "
             f"{MAX_PACKING_RATIO} times its size. If you trust it, convert an unpacked copy."
         )
@@ -107,7 +107,7 @@ class _Search:
     def claim(self, role: Role, label: str) -> None:
         for other, other_label in self.found.items():
             if other.name == role.name or other.release != role.release:
-                raise UserError(
+                raise DataError(
                     f"{other_label} and {label} cannot be read together. Give one of them as the "
                     "source, or a part of its name as --only=TEXT."
                 )
@@ -173,9 +173,9 @@ class Sources:
         search = _Search(roles, self._options.only if essential else "")
         with _reading(str(source)):
             if not source.exists():
-                raise UserError(f"There is no file or folder {source}. Check the path.")
+                raise DataError(f"There is no file or folder {source}. Check the path.")
             if not (source.is_dir() or source.is_file()) or source.suffix.lower() in _UNREADABLE:
-                raise UserError(
+                raise DataError(
                     f"{source} is not a kind of file that convert reads. Save it as CSV, JSON "
                     "Lines or Parquet: plain, or in a zip, tar or gzip."
                 )
@@ -190,7 +190,7 @@ class Sources:
         for path, role in claimed.items():
             yield from self._read(path, role, search)
         if (essential or set(roles)).isdisjoint(search.found):
-            raise UserError(
+            raise DataError(
                 f"{source} holds no {expected}. Check the path, and the kind of source."
             )
 

@@ -33,7 +33,7 @@ class Summary:
     sample of 200,000 where there are more.
 
     Attributes:
-        folder: The data set.
+        folder: The data set, or None if it is only in memory.
         users: The users with a check-in.
         places: The catalogue, visited or not.
         checkins: The rows.
@@ -50,7 +50,7 @@ class Summary:
         notes: What else the user should know.
     """
 
-    folder: Path
+    folder: Path | None
     users: int
     places: int
     checkins: int
@@ -79,7 +79,7 @@ def place_rows(tables: Tables) -> np.ndarray:
     return pd.Index(tables.places[col.PLACE]).get_indexer(visited.categories)[visited.codes]
 
 
-def summarise(folder: Path, tables: Tables, steps: list[Step], notes: list[str]) -> Summary:
+def summarise(folder: Path | None, tables: Tables, steps: list[Step], notes: list[str]) -> Summary:
     """Describe tables whose ids are categories."""
     checkins, places = tables.checkins, tables.places
     users = checkins[col.USER].cat.codes.to_numpy(np.int64)

@@ -1,10 +1,12 @@
 """People's own tables: CSV and its kin, JSON Lines and Parquet."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -19,12 +21,14 @@ from recbole_poi.convert.source_file import SEE_WHY, Batch, Role, SourceFile
 from recbole_poi.convert.sources import Sources, check_unpacked
 from recbole_poi.data import columns as col
 from recbole_poi.data.tables import Tables
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError, SettingsError
 
 _JSON = (".jsonl", ".ndjson", ".json")
 _PARQUET = (".parquet", ".pq")
 _PATTERN = r"(?!readme|licen[cs]e).*\.(csv|tsv|txt|jsonl|ndjson|json|parquet|pq)"
 _MEASURES = (col.RATING, col.SENTIMENT, col.LATITUDE, col.LONGITUDE)
+_CHECKINS = Role("table", _PATTERN, checkins=True)
+_PLACES = Role("places table", _PATTERN)
 _EXPECTED = "CSV, TSV, JSON Lines or Parquet file"
 
 
@@ -40,21 +44,61 @@ class _Rows:
 
 def read(source: Path, sources: Sources, collector: Collector) -> None:
     """Read a table of check-ins and, if the options name one, a table of places."""
+    places = collector.options.places
+    place_files = sources.files(places, [_PLACES], _EXPECTED) if places else None
+    _read_files(sources.files(source, [_CHECKINS], _EXPECTED), place_files, collector)
+
+
+def read_frames(
+    checkins: pd.DataFrame, places: pd.DataFrame | None, collector: Collector
+) -> list[SourceFile]:
+    """Read DataFrames in the same way, and return what stood for their files."""
+    checkin_files = [_as_file(checkins, "checkins", _CHECKINS, collector.options)]
+    if places is None:
+        _read_files(checkin_files, None, collector)
+        return checkin_files
+    place_files = [_as_file(places, "places", _PLACES, collector.options)]
+    _read_files(checkin_files, place_files, collector)
+    return checkin_files + place_files
+
+
+def _as_file(frame: pd.DataFrame, label: str, role: Role, options: Options) -> SourceFile:
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(f"{label} must be a pandas DataFrame, not {type(frame).__name__}.")
+    if any(name and name not in frame for name in frame.index.names):
+        frame = frame.reset_index()
+    columns = []
+    for _, cells in frame.items():
+        try:
+            columns.append(pa.array(cells))
+        except (pa.ArrowException, OverflowError):  # Of mixed types.
+            columns.append(pa.array(cells.astype("str")))
+    stream = io.BytesIO()
+    rows = pa.table(columns, names=list(map(str, frame.columns)))
+    pq.write_table(rows, stream, compression="none", use_dictionary=False)
+    return SourceFile(label, ".parquet", role, stream, options.skip_bad_lines, lambda: None)
+
+
+def _read_files(
+    checkin_files: Iterable[SourceFile],
+    place_files: Iterable[SourceFile] | None,
+    collector: Collector,
+) -> None:
     options = collector.options
     if options.list_separator is not None:
         collector.list_separator = options.list_separator
     usual = dict(CHECKIN_NAMES)
-    if options.places:
+    if place_files:
         usual[col.NAME] = usual[col.NAME][:1]  # A plain "name" is then more likely the user's.
-        naming = Naming(PLACE_NAMES, options.place_columns or {}, "place_columns")
-        for file in sources.files(options.places, [Role("places table", _PATTERN)], _EXPECTED):
+        naming = Naming(PLACE_NAMES, options.place_columns, "place_columns")
+        for file in place_files:
             for rows in _read_table(file, naming, collector):
                 collector.add_places(rows.batch, decimal_comma=rows.decimal_comma)
     elif options.place_columns:
-        raise UserError("--place_columns describes the file of --places, which is not given.")
+        raise SettingsError("--place_columns describes the file of --places, which is not given.")
 
-    naming = Naming(usual, options.columns or {})
-    for file in sources.files(source, [Role("table", _PATTERN, checkins=True)], _EXPECTED):
+    naming = Naming(usual, options.columns)
+    for file in checkin_files:
         for rows in _read_table(file, naming, collector):
             batch, utc = rows.batch, False
             if col.TIME in batch.columns:
@@ -88,9 +132,9 @@ def _read_table(file: SourceFile, naming: Naming, collector: Collector) -> Itera
             yield rows
     if rows is None or first is None:
         if file.skipped:
-            raise UserError(f"Every line of {file.label} is bad. {SEE_WHY}")
+            raise DataError(f"Every line of {file.label} is bad. {SEE_WHY}")
         problem = "has a header and no rows" if rows else "is empty"
-        raise UserError(f"{file.label} {problem}. Check that it is the right file.")
+        raise DataError(f"{file.label} {problem}. Check that it is the right file.")
     headings, used = rows.headings, set(rows.positions.values())
     renamed = [
         f"{headings[at]} as {name}" for name, at in rows.positions.items() if headings[at] != name
@@ -175,4 +219,4 @@ def _parquet(file: SourceFile, naming: Naming, options: Options) -> Iterator[_Ro
             yield _Rows(Batch(file, start + np.arange(len(rows)), columns), headings, positions)
             start += len(rows)
     except (pa.ArrowException, OSError) as error:
-        raise UserError(f"Cannot read {file.label} as Parquet: {error}") from None
+        raise DataError(f"Cannot read {file.label} as Parquet: {error}") from None

@@ -13,8 +13,8 @@ from recbole_poi.convert.cells import read_numbers, read_text, unmap_hint
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.source_file import Batch
 from recbole_poi.data import columns as col
-from recbole_poi.data.store import FIRST_MILLISECONDS
-from recbole_poi.errors import UserError
+from recbole_poi.data.epoch_times import epoch_seconds
+from recbole_poi.errors import DataError
 
 DAY_SECONDS = 86_400
 _YEAR_1900, _YEAR_2200 = -2_208_988_800, 7_258_118_400
@@ -151,8 +151,8 @@ def _from_numbers(batch: Batch, cells: pa.Array, unit: str | None) -> _Written:
                 f"{col.TIME} {cells[row].as_py()} may be a date or a count since 1970. Settle it "
                 f"{how} --time_format={notation}, or --time_format=seconds or milliseconds.",
             )
-    milliseconds = unit == "milliseconds" if unit else np.abs(numbers) >= FIRST_MILLISECONDS
-    return _Written(np.where(milliseconds, numbers / 1000, numbers), np.zeros(len(cells)))
+    seconds = {None: epoch_seconds(numbers), "seconds": numbers, "milliseconds": numbers / 1000}
+    return _Written(seconds[unit], np.zeros(len(cells)))
 
 
 def _from_dates(cells: pa.Array) -> _Written:
@@ -184,7 +184,7 @@ def _from_pattern(cells: pa.Array, pattern: str) -> _Written:
             raise ValueError("write a pattern such as %d/%m/%Y, with %z for a zone")
         return _with_zone(_seconds(cells, pattern), zone)
     except (ValueError, re.error) as error:
-        raise UserError(f"--time_format={pattern} is not valid: {error}.") from None
+        raise DataError(f"--time_format={pattern} is not valid: {error}.") from None
 
 
 def _seconds(cells: pa.Array, pattern: str) -> np.ndarray:

@@ -18,7 +18,7 @@ from recbole_poi.convert.json_lines import read_known_json
 from recbole_poi.convert.source_file import Batch, Role, SourceFile, require_rows
 from recbole_poi.convert.sources import Sources
 from recbole_poi.data import columns as col
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 _BUSINESS = Role("business", r"(.*[_-])?business(es)?\.(jsonl?|csv)")
 _REVIEW = Role("review", r"(.*[_-])?reviews?\.(jsonl?|csv)", checkins=True)
@@ -56,7 +56,7 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
             collector.add_places(batch)
     missing = set(roles) - {file.role for file in sources.opened}
     if _TIP in missing:
-        raise UserError(f"{source} holds no tip file. Add it, or leave out --tips.")
+        raise DataError(f"{source} holds no tip file. Add it, or leave out --tips.")
     collector.notes += [f"No {role.name} file was found." for role in roles if role in missing]
 
 

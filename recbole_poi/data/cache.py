@@ -1,13 +1,11 @@
-"""Timing the stages of a run, and keeping their results between runs."""
+"""Keeping the results of slow stages between runs."""
 
 import hashlib
 import json
 import logging
-import time
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,64 +20,41 @@ logger = logging.getLogger(__name__)
 Arrays = dict[str, np.ndarray]
 
 
-@dataclass
-class Stages:
-    """The stages of one run.
+class ArrayCache:
+    """Named arrays, kept in a folder or, with no folder, in memory."""
 
-    Attributes:
-        cache_folder: Where results are kept, or None to keep nothing.
-        seconds: The time spent in each stage, not counting stages inside it.
-        reused: The stages that were read from the cache.
-    """
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+        self._in_memory: dict[str, Arrays] = {}
 
-    cache_folder: Path | None = None
-    seconds: dict[str, float] = field(default_factory=dict)
-    reused: list[str] = field(default_factory=list)
+    def get(self, stage: str, key: object, compute: Callable[[], Arrays]) -> tuple[Arrays, bool]:
+        """Return a stage's arrays, and whether they were there already.
 
-    @contextmanager
-    def timed(self, stage: str) -> Iterator[None]:
-        """Add the block's duration to a stage."""
-        start, counted = time.perf_counter(), sum(self.seconds.values())
-        yield
-        inner = sum(self.seconds.values()) - counted
-        self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start - inner
-
-    def cached(self, stage: str, key: object, compute: Callable[[], Arrays]) -> Arrays:
-        """Return a stage's arrays, computing them only if no run has for this key.
-
-        Runs that ask at the same time wait for the first. `key` must be JSON and must cover all
-        that the result depends on, apart from the code of `compute`.
+        Processes that ask at the same time wait for the first. `key` must be JSON, and must cover
+        all that the result depends on apart from the code of `compute`. A folder that cannot be
+        written only makes runs slower.
         """
-        with self.timed(stage):
-            if self.cache_folder is None:
-                return compute()
-            identity = json.dumps([code_hash(compute), key], sort_keys=True)
-            digest = hashlib.sha256(identity.encode())
-            file = self.cache_folder / f"{stage}-{digest.hexdigest()[:24]}.npz"
-            lock = FileLock(file.with_suffix(".lock"))
-            try:
-                lock.acquire()
-            except OSError as error:
-                logger.debug("Not caching %s: %s", stage, error)
-                return compute()
-            try:
-                return self._read_or_compute(stage, file, compute)
-            finally:
-                lock.release()
-
-    def _read_or_compute(self, stage: str, file: Path, compute: Callable[[], Arrays]) -> Arrays:
-        try:
-            with file.open("rb") as stream:
-                arrays = dict(np.load(stream))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):  # Absent, or damaged.
+        identity = json.dumps([code_hash(compute), key], sort_keys=True)
+        name = f"{stage}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
+        if self.folder is None:
+            was_there = name in self._in_memory
+            if not was_there:
+                self._in_memory[name] = compute()
+            return {key: array.copy() for key, array in self._in_memory[name].items()}, was_there
+        file = self.folder / f"{name}.npz"
+        with ExitStack() as stack:
+            with suppress(OSError):
+                stack.enter_context(FileLock(file.with_suffix(".lock")))
+            with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):  # Absent, or damaged.
+                return read_arrays(file), True
             logger.info("Computing %s", stage.replace("_", " "))
             arrays = compute()
-            try:
-                with replace_file(file) as draft, draft.open("wb") as out:
-                    np.savez(out, allow_pickle=False, **arrays)
-            except WriteError as error:
-                logger.debug("Not caching %s: %s", stage, error)
-            return arrays
-        if stage not in self.seconds:
-            self.reused.append(stage)
-        return arrays
+            with suppress(WriteError), replace_file(file) as draft, draft.open("wb") as stream:
+                np.savez(stream, allow_pickle=False, **arrays)
+            return arrays, False
+
+
+def read_arrays(file: Path) -> Arrays:
+    """Read an `.npz` file. One that holds a pickle is refused."""
+    with file.open("rb") as stream:
+        return dict(np.load(stream))

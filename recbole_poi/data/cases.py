@@ -7,7 +7,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.data.visits import DAY, Histories, Visits, count_matrix
+from recbole_poi.data.visits import DAY, Histories, Visits
+from recbole_poi.ops.indexing import count_matrix
 
 _TRAJECTORY_GAP = DAY
 
@@ -24,7 +25,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Cases:
-    """Questions and their answers.
+    """Evaluation cases: what a model is given for each, and the right answers.
 
     Attributes:
         histories: What the model may read for each case.

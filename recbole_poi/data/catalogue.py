@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 from recbole_poi.data.columns import CATEGORIES, LATITUDE, LONGITUDE, NAME, PLACE, TAGS
-from recbole_poi.data.visits import count_matrix
+from recbole_poi.data.geo import EARTH_RADIUS_KM, positions_km
+from recbole_poi.ops.indexing import count_matrix
 
 PADDING_ID = "[PAD]"
+FAR_KM = 1e5  # Further than any two places on Earth.
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """The places that can be recommended. Every property starts with an entry for padding.
+    """The places that can be recommended. Every property is by place index, and 0 is padding.
 
     Attributes:
         table: The places table, sorted by id. Row `i` is the place with index `i + 1`.
@@ -47,12 +51,18 @@ class Catalogue:
         return self._lists(TAGS)
 
     @cached_property
+    def category_names(self) -> list[str]:
+        """Every category, sorted."""
+        return sorted(set(chain.from_iterable(self.categories)))
+
+    @cached_property
     def category_matrix(self) -> sp.csr_array:
-        """A `[places, categories]` matrix of ones, with the categories in sorted order."""
-        places = np.repeat(np.arange(len(self)), [len(own) for own in self.categories])
-        flat = pd.Series([category for own in self.categories for category in own], dtype="str")
-        codes, distinct = pd.factorize(flat, sort=True)
-        return count_matrix(places, codes, (len(self), len(distinct))).sign()
+        """A `[places, category_names]` matrix, with a one for each of a place's categories."""
+        places = np.repeat(np.arange(len(self)), list(map(len, self.categories)))
+        columns = pd.Index(self.category_names).get_indexer(
+            list(chain.from_iterable(self.categories))
+        )
+        return count_matrix(places, columns, (len(self), len(self.category_names))).sign()
 
     @cached_property
     def descriptions(self) -> list[str]:
@@ -66,7 +76,28 @@ class Catalogue:
         known = self.table.reindex(columns=[LATITUDE, LONGITUDE]).to_numpy(dtype=np.float64)
         return np.vstack([np.full((1, 2), np.nan), known])
 
-    @property
+    @cached_property
+    def points_km(self) -> np.ndarray:
+        """`[places, 3]` points in space, so that a Euclidean distance is in kilometres.
+
+        A place with no coordinates is put far from every other.
+        """
+        points = positions_km(self.coordinates)
+        far_apart = FAR_KM + 1e3 * np.arange(len(self))[:, None]
+        return np.where(np.isnan(points), far_apart, points)
+
+    def within(self, centre: np.ndarray, radius_km: float) -> np.ndarray:
+        """Return the places within a great-circle distance of a latitude and longitude."""
+        chord_km = 2 * EARTH_RADIUS_KM * np.sin(min(radius_km / EARTH_RADIUS_KM, np.pi) / 2)
+        return np.array(self._tree.query_ball_point(positions_km(centre), chord_km), dtype=np.int64)
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree  # Slow to import, and only a radius needs it.
+
+        return KDTree(self.points_km)
+
+    @cached_property
     def has_coordinates(self) -> bool:
         """Whether any place has them."""
         return not np.isnan(self.coordinates).all()

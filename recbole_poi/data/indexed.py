@@ -10,14 +10,15 @@ import pandas as pd
 import pyarrow as pa
 
 from recbole_poi.data import columns as col
-from recbole_poi.data.cache import Stages
+from recbole_poi.data.cache import ArrayCache
 from recbole_poi.data.catalogue import PADDING_ID, Catalogue
 from recbole_poi.data.ordering import follows_visits, shuffle_keys
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
+from recbole_poi.data.timer import StageTimer
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import Visits
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class SplitData:
         visits, part = Visits(user, place, time, local_time).take(order), part[order]
         rows = order[part == col.TRAIN]
         if not len(rows):
-            raise UserError("The split leaves no training rows. Check its column or eval_args.")
+            raise DataError("The split leaves no training rows. Check its column or eval_args.")
 
         def numbers(column: str, rows: np.ndarray) -> np.ndarray | None:
             return checkins[column].to_numpy(np.float64)[rows] if column in checkins else None
@@ -86,6 +87,7 @@ class SplitData:
             sentiment=numbers(col.SENTIMENT, rows),
             text=_texts(checkins[col.TEXT], rows) if col.TEXT in checkins else None,
             in_order=time is not None or (keep_order and split_follows_file),
+            cache=tables.cache,
         )
         return cls(visits, part, training, numbers(col.RATING, order), tables)
 
@@ -98,12 +100,23 @@ class SplitData:
         """Return the same rows, all of them for training."""
         assert self.tables is not None
         whole = self.from_tables(self.tables, SplitRule(valid=0, test=0))
-        return whole.for_run(self.training.stages, with_text=self.training.text is not None)
+        training = replace(
+            whole.training,
+            text=None if self.training.text is None else whole.training.text,
+            timer=self.training.timer,
+            cache=self.training.cache,
+        )
+        return replace(whole, training=training)
 
-    def for_run(self, stages: Stages, *, with_text: bool) -> Self:
-        """Return the same data with a run's own clock and cache, and text only if it reads any."""
-        text = self.training.text if with_text else None
-        return replace(self, training=replace(self.training, stages=stages, text=text))
+    def for_run(self, *, with_text: bool, cache: ArrayCache | None = None) -> Self:
+        """Return the same data with a new timer, and with text only if the run reads any."""
+        training = replace(
+            self.training,
+            text=self.training.text if with_text else None,
+            timer=StageTimer(),
+            cache=cache or self.training.cache,
+        )
+        return replace(self, training=training)
 
     def fingerprint(self) -> str:
         """Return a short hash of the rows, their split and all that models read of them."""

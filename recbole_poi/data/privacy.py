@@ -36,8 +36,7 @@ def private_places(places: Catalogue, n_visitors: np.ndarray) -> np.ndarray:
     A place is private if its category or its `private` column says so. One with a position and no
     category is also private if it has a single visitor, unless that column says that it is not.
     """
-    names = {name for categories in places.categories for name in categories}
-    homes = {name for name in names if _is_home(name)}
+    homes = {name for name in places.category_names if _is_home(name)}
     by_category = np.array([not homes.isdisjoint(categories) for categories in places.categories])
     stated = np.r_[np.nan, places.table.reindex(columns=[PRIVATE])[PRIVATE].to_numpy(float)]
 

@@ -9,7 +9,7 @@ from recbole_poi.data.ordering import follows_visits, shuffle_keys
 
 # The split has a seed of its own, so that runs with different seeds share their cases.
 SPLIT_SEED = 2020
-_FEWEST_TO_SPLIT = 3
+_MIN_TO_SPLIT = 3
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _deal(users: np.ndarray, keys: list[np.ndarray], rule: SplitRule) -> np.ndar
     def held_out(share: float) -> np.ndarray:
         # The small term keeps 0.29 * 100 from rounding down to 28.
         rows = 1 if rule.leave_one_out else np.maximum(np.floor(sizes * share + 1e-9), 1)
-        return np.where((sizes >= _FEWEST_TO_SPLIT) & (share > 0), rows, 0)[groups]
+        return np.where((sizes >= _MIN_TO_SPLIT) & (share > 0), rows, 0)[groups]
 
     test, valid = held_out(rule.test), held_out(rule.valid)
     parts = np.select([from_end < test, from_end < test + valid], [TEST, VALID], TRAIN)

@@ -12,16 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from recbole_poi.data import columns as col
-from recbole_poi.data.atomic import CHECKIN_TYPES, PLACE_TYPES, read_atomic, write_atomic
-from recbole_poi.data.manifest import check_replaceable, write_manifest
-from recbole_poi.data.manifest import read_manifest as read_manifest
+from recbole_poi.data.cache import ArrayCache
+from recbole_poi.data.epoch_times import epoch_seconds
+from recbole_poi.data.storage.atomic import CHECKIN_TYPES, PLACE_TYPES, read_atomic, write_atomic
+from recbole_poi.data.storage.manifest import check_replaceable, read_manifest, write_manifest
 from recbole_poi.data.tables import Tables
-from recbole_poi.errors import UserError, did_you_mean
+from recbole_poi.errors import DataError, did_you_mean
 from recbole_poi.files import has_checksum, recover, replace_folder, writing
 
 _TEXT_SCHEMA = pa.schema({"row": pa.int64(), col.TEXT: pa.large_string()})
-# As seconds this is the year 5138, and as milliseconds 1973.
-FIRST_MILLISECONDS = 1e11
 
 
 def write_dataset(
@@ -135,12 +134,13 @@ def read_dataset(
         _check_unchanged(path, manifest)
         places = places.astype({name: "str" for name in (col.PLACE, col.NAME) if name in places})
         places = places.drop_duplicates(col.PLACE)
-    return Tables(checkins, with_every_place(places, checkins[col.PLACE]), manifest)
+    places = with_every_place(places, checkins[col.PLACE])
+    return Tables(checkins, places, manifest, ArrayCache(folder / "cache"))
 
 
 def _check_rows(path: Path, found: int, written: int | None) -> None:
     if written not in (None, found):
-        raise UserError(
+        raise DataError(
             f"{path} has {found:,} rows, but was written with {written:,}: it was cut short or "
             "edited. Convert the source again."
         )
@@ -152,8 +152,8 @@ def _check_unchanged(path: Path, manifest: Mapping[str, Any]) -> None:
         raise _edited(path)
 
 
-def _edited(path: Path) -> UserError:
-    return UserError(
+def _edited(path: Path) -> DataError:
+    return DataError(
         f"{path} is not as convert wrote it. Make any change in the source, and convert it again."
     )
 
@@ -162,25 +162,26 @@ def _read_checkins(path: Path, fields: Mapping[str, str], *, escaped: bool) -> p
     _require(path)
     checkins = read_atomic(path, CHECKIN_TYPES, fields, escaped=escaped)
     if checkins.empty:
-        raise UserError(f"{path} has a header and no check-ins. Convert the source again.")
+        raise DataError(f"{path} has a header and no check-ins. Convert the source again.")
 
     def refuse(name: str, wrong: pd.Series, problem: str) -> None:
         if wrong.any():
-            raise UserError(
+            raise DataError(
                 f"{path}, data row {wrong.argmax() + 1}: {fields.get(name, name)} {problem}. "
                 "Repair the row, or convert the source again."
             )
 
-    for name in () if escaped else (col.USER, col.PLACE):
-        refuse(name, checkins[name] == "", "is empty")
+    if not escaped:
+        refuse(col.USER, checkins[col.USER] == "", "is empty")
+        refuse(col.PLACE, checkins[col.PLACE] == "", "is empty")
     if col.SPLIT in checkins:
         refuse(col.SPLIT, ~checkins[col.SPLIT].isin(col.PARTS), "is not train, valid or test")
     if col.TIME not in checkins:
         return checkins.drop(columns=col.UTC_OFFSET, errors="ignore")
     if col.UTC_OFFSET not in checkins:
         checkins.insert(checkins.columns.get_loc(col.TIME) + 1, col.UTC_OFFSET, 0)
-    if not escaped and checkins[col.TIME].median() >= FIRST_MILLISECONDS:
-        checkins[col.TIME] //= 1000
+    if not escaped:
+        checkins[col.TIME] = epoch_seconds(checkins[col.TIME].to_numpy())
     for name in (col.TIME, col.UTC_OFFSET):
         refuse(name, ~np.isfinite(checkins[name]), "is missing")
     return checkins.astype({col.TIME: np.int64, col.UTC_OFFSET: np.int64})
@@ -191,14 +192,14 @@ def _require(path: Path) -> None:
         return
     folder = path.parent
     if others := sorted(other.name for other in folder.glob("*.inter")):
-        raise UserError(
+        raise DataError(
             f"There is no {path}. The folder holds {', '.join(others)}: the files must be named "
             "after the folder, and ready-made parts need benchmark_filename."
         )
     hint = did_you_mean(
         folder.name, (other.parent.name for other in folder.parent.glob("*/*.inter"))
     )
-    raise UserError(
+    raise DataError(
         f"There is no data set {folder.name!r}: {path} does not exist.{hint} Make it with "
         f"`recbole-poi convert table CHECKINS --dataset={folder.name}`, or set --data_path."
     )
@@ -208,7 +209,7 @@ def _read_parts(
     folder: Path, suffixes: Sequence[str], fields: Mapping[str, str], *, escaped: bool
 ) -> pd.DataFrame:
     if isinstance(suffixes, str) or len(suffixes) != len(col.PARTS):
-        raise UserError("benchmark_filename needs three suffixes, such as [train, valid, test].")
+        raise DataError("benchmark_filename needs three suffixes, such as [train, valid, test].")
     paths = [folder / f"{folder.name}.{suffix}.inter" for suffix in suffixes]
     parts = [
         _read_checkins(path, fields, escaped=escaped).assign(**{col.SPLIT: part})
@@ -216,7 +217,7 @@ def _read_parts(
     ]
     for path, part in zip(paths, parts, strict=True):
         if different := set(part) ^ set(parts[0]):
-            raise UserError(
+            raise DataError(
                 f"Only one of {paths[0]} and {path} has {min(different)}. "
                 "Give all three files the same fields."
             )
@@ -228,10 +229,10 @@ def _read_text(path: Path, checkins: pd.DataFrame, manifest: Mapping[str, Any]) 
         with pq.ParquetFile(path) as file:
             table = file.read().select(_TEXT_SCHEMA.names).cast(_TEXT_SCHEMA)
     except (OSError, KeyError, pa.ArrowException) as error:
-        raise UserError(f"{path} cannot be read ({error}). Convert the source again.") from None
+        raise DataError(f"{path} cannot be read ({error}). Convert the source again.") from None
     same_rows = np.array_equal(table["row"].to_numpy(), np.arange(len(checkins)))
     if not same_rows or _row_order(checkins) != manifest.get("row_order"):
-        raise UserError(
+        raise DataError(
             f"The text in {path} no longer lines up with the check-ins: rows were added, removed "
             "or reordered. Make the change in the source, and convert it again."
         )

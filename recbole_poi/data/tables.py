@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from recbole_poi.data.cache import ArrayCache
+
 
 @dataclass(frozen=True)
 class Tables:
@@ -19,8 +21,10 @@ class Tables:
             `name` (empty where missing); `categories` and `tags` (lists of text); `latitude` and
             `longitude` (degrees, NaN where missing); `private` (1, 0, or NaN where not stated).
         manifest: The record of how a stored data set was made. Empty for any other tables.
+        cache: Where runs on these tables keep what they compute.
     """
 
     checkins: pd.DataFrame
     places: pd.DataFrame
     manifest: dict[str, Any] = field(default_factory=dict)
+    cache: ArrayCache = field(default_factory=ArrayCache, compare=False)

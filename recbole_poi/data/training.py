@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,14 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from recbole_poi.data.cache import Arrays, Stages
+from recbole_poi.data.cache import ArrayCache, Arrays
 from recbole_poi.data.catalogue import Catalogue
-from recbole_poi.data.visits import Visits, count_matrix
+from recbole_poi.data.timer import StageTimer
+from recbole_poi.data.visits import Visits
+from recbole_poi.errors import DataError
+from recbole_poi.ops.indexing import count_matrix
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Training rows and the catalogue. It holds nothing of a held-out row.
+    """What a model is fitted on: the training rows and the places. It holds no held-out row.
 
     Attributes:
         visits: The training check-ins.
@@ -29,7 +32,8 @@ class TrainingData:
         text: Each row's text; None if the data has none or it was not asked for.
         in_order: Whether each user's rows are in the order of their visits. Where they are not,
             as in most undated data, they are shuffled.
-        stages: The run's clock and cache.
+        timer: Times the stages of the run.
+        cache: Keeps the results of `cached`.
     """
 
     visits: Visits
@@ -39,7 +43,8 @@ class TrainingData:
     sentiment: np.ndarray | None = None
     text: pa.LargeStringArray | None = None
     in_order: bool = False
-    stages: Stages = field(default_factory=Stages)
+    timer: StageTimer = field(default_factory=StageTimer)
+    cache: ArrayCache = field(default_factory=ArrayCache)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -66,6 +71,14 @@ class TrainingData:
         """`rating`, or None if no training row has one."""
         return None if self.rating is None or np.isnan(self.rating).all() else self.rating
 
+    @cached_property
+    def rating_scale(self) -> tuple[float, float]:
+        """The lowest and the highest rating: 1 and 5, unless the ratings go outside that."""
+        ratings = self.known_rating
+        if ratings is None or (np.nanmin(ratings) >= 1 and np.nanmax(ratings) <= 5):
+            return 1.0, 5.0
+        return float(np.nanmin(ratings)), float(np.nanmax(ratings))
+
     def count_writers(self) -> np.ndarray:
         """Return how many people wrote a text about each place."""
         if self.text is None:
@@ -84,7 +97,30 @@ class TrainingData:
 
     def cached(self, stage: str, settings: object, compute: Callable[[], Arrays]) -> Arrays:
         """Return a stage's result, computed once for these rows and these (JSON) settings."""
-        return self.stages.cached(stage, [self.digest, settings], compute)
+        with self.timer.timed(stage):
+            arrays, was_there = self.cache.get(stage, [self.digest, settings], compute)
+        self.timer.was_cached.setdefault(stage, was_there)
+        return arrays
+
+    def has(self, column: str) -> bool:
+        """Return whether the data has `timestamp`, `coordinates`, `categories` or review `text`."""
+        checks = {
+            "timestamp": lambda: self.visits.time is not None,
+            "coordinates": lambda: self.places.has_coordinates,
+            "categories": lambda: any(self.places.categories),
+            "text": lambda: self.has_text,
+        }
+        return checks[column]()
+
+    def require(self, columns: Iterable[str], who: str) -> None:
+        """Raise DataError if the data lacks any of the columns that `who` needs."""
+        for column in columns:
+            if not self.has(column):
+                name = "latitude and longitude" if column == "coordinates" else column
+                raise DataError(
+                    f"{who} needs {name}, which this data set does not have. "
+                    "Convert it again with that, or choose something else."
+                )
 
     @cached_property
     def digest(self) -> str:

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from recbole_poi.ops.indexing import count_matrix, spans
+
 HOUR = 3600
 DAY = 24 * HOUR
 _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday, and Monday is 0.
@@ -15,24 +17,6 @@ _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday, and Monday is 0.
 def is_weekend(local_time: np.ndarray) -> np.ndarray:
     """Return which local times fall on a Saturday or a Sunday. Tensors work too."""
     return (local_time // DAY + _EPOCH_WEEKDAY) % 7 >= 5
-
-
-def slices(length: int, size: int) -> list[slice]:
-    """Cut `0:length` into pieces of `size`, or of one if that is less."""
-    size = max(1, size)
-    return [slice(start, start + size) for start in range(0, length, size)]
-
-
-def spans(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Expand the ranges `start[i]:stop[i]`: return each element's range and its value."""
-    lengths = stop - start
-    owner = np.repeat(np.arange(len(start)), lengths)
-    return owner, np.arange(len(owner)) + (stop - np.cumsum(lengths))[owner]
-
-
-def count_matrix(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
-    """Return how often each (row, column) pair occurs."""
-    return sp.csr_array((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape=shape)
 
 
 @dataclass(frozen=True)
@@ -73,12 +57,18 @@ class Visits:
         return self.time, self.local_time
 
 
+class UndatedVisits(Visits):
+    """Visits that came to `recommend` without times. The order is real; the times are assumed."""
+
+
 @dataclass(frozen=True)
 class Histories:
-    """What a model may know of each of several users: `visits[start[i]:stop[i]]`, oldest first.
+    """The past visits of a batch of users, which a model is asked to recommend for.
+
+    History `i` is the rows `start[i]` to `stop[i] - 1` of `visits`, oldest first.
 
     Attributes:
-        visits: The array that the offsets point into. Rows outside them must not be read.
+        visits: The array that the offsets point into. For a plug-in it holds no other rows.
         user: The user of each history; 0 for one that training never saw.
         start: Where each history starts.
         stop: Where it stops.
@@ -127,6 +117,19 @@ class Histories:
     def rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the history and the row of every visit in the histories."""
         return spans(self.start, self.stop)
+
+    def now(self) -> np.ndarray:
+        """Return the UTC seconds that each history is asked about.
+
+        That is the time of the visit to predict if it is revealed, and else that of the last visit.
+        """
+        last = self.visits.clocks()[0][self.stop - 1]
+        return last if self.query_time is None else np.maximum(self.query_time, last)
+
+    def local_now(self) -> np.ndarray:
+        """Return the same moments on the local clock of each history's last visit."""
+        time, local_time = self.visits.clocks()
+        return self.now() + local_time[self.stop - 1] - time[self.stop - 1]
 
     def visited(self, n_places: int) -> sp.csr_array:
         """Return a `[histories, n_places]` matrix with a one for each place visited."""

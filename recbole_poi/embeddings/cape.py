@@ -1,20 +1,32 @@
 """CAPE (Chang et al., IJCAI 2018): skip-gram plus a layer over each place's words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch.nn.functional import embedding
 
+from recbole_poi.config.yaml_files import read_properties
 from recbole_poi.data.training import TrainingData
 from recbole_poi.embeddings.sampling_loss import sampling_loss
-from recbole_poi.embeddings.skipgram import SkipGram
-from recbole_poi.errors import UserError
+from recbole_poi.embeddings.skipgram import SkipGram, SkipGramSettings
+from recbole_poi.errors import DataError
 from recbole_poi.text.documents import documents
 from recbole_poi.text.keywords import top_words
 
 _PLACES_PER_STEP = 256
+
+
+class CapeSettings(SkipGramSettings):
+    cape_alpha: float = Field(ge=0, description="The weight of the text layer.")
+    cape_words: int = Field(ge=2, le=200, description="Words kept for each place.")
+    cape_min_places: int = Field(ge=1, description="Skip words of fewer places. The paper has 1.")
+    cape_weighting: Literal["ratio", "log"] = Field(description="TF / DF, or TF x ln(n / DF).")
+    cape_join: Literal["linear", "concat"] = Field(description="How place and word vectors join.")
+    word_dropout: float = Field(ge=0, le=1, description="The share of pairs that hide their word.")
+    word_window: int = Field(ge=0, description="Pair words this close in rank; 0 pairs all.")
 
 
 class Cape(SkipGram):
@@ -27,6 +39,11 @@ class Cape(SkipGram):
     One of a place's words often predicts the others unaided, which leaves the place's vector
     nothing to learn. `word_dropout` hides the word from a share of the pairs; the paper has 0.
     """
+
+    settings_class = CapeSettings
+    default_settings = read_properties("embedding/fitted") | read_properties("embedding/CAPE")
+    search_space = read_properties("search/embedding/CAPE")
+    reads_text = True
 
     def __init__(
         self, data: TrainingData, size: int, settings: Mapping[str, Any], seed: int
@@ -42,7 +59,7 @@ class Cape(SkipGram):
         )
         self.described = np.flatnonzero(chosen[:, 1] >= 0)
         if not len(self.described):
-            raise UserError(
+            raise DataError(
                 f"CAPE needs text, names or categories: no place has two words that "
                 f"{settings['cape_min_places']} places use. Lower cape_min_places, or use SG."
             )
@@ -54,7 +71,8 @@ class Cape(SkipGram):
         self.text_rng = np.random.default_rng([seed, 1])
         self.word_inputs = self.table(len(vocabulary), self.text_rng)
         self.concatenate = settings["cape_join"] == "concat"
-        halves = [self.table(len(vocabulary), self.text_rng) for _ in range(1 + self.concatenate)]
+        n_halves = 2 if self.concatenate else 1
+        halves = [self.table(len(vocabulary), self.text_rng) for _ in range(n_halves)]
         self.word_outputs = torch.nn.Parameter(torch.cat([*halves], dim=1).detach())
         self.join = torch.nn.Parameter(torch.eye(size).repeat(2, 1, 1))
 

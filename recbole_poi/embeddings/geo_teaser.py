@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch.nn.functional import embedding, softplus
 
+from recbole_poi.config.yaml_files import read_properties
 from recbole_poi.data.geo import distance_km
-from recbole_poi.data.sampling import draw_unvisited
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import is_weekend
-from recbole_poi.embeddings.skipgram import SkipGram, grouped_loss
+from recbole_poi.embeddings.skipgram import SkipGram, SkipGramSettings, grouped_loss
+from recbole_poi.ops.sampling import draw_unvisited
 
 _UNVISITED_PER_CHECKIN = 10
 _FREQUENCY_POWER = 0.75
@@ -29,9 +31,17 @@ def preference_pairs(near: np.ndarray) -> np.ndarray:
     return tiers[:, :, None] + 1 == tiers[:, None, :]
 
 
+class GeoTeaserSettings(SkipGramSettings):
+    teaser_radius_km: float = Field(gt=0, description="A place this close to a visit is near.")
+    teaser_weight: float = Field(ge=0, description="The weight of the geographic ranking.")
+
+
 class GeoTeaser(SkipGram):
     """Adds a weekday or weekend vector to each input, and ranks places by distance."""
 
+    settings_class = GeoTeaserSettings
+    default_settings = read_properties("embedding/fitted") | read_properties("embedding/GeoTeaser")
+    search_space = read_properties("search/embedding/GeoTeaser")
     needs = ("timestamp", "coordinates")
 
     def __init__(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 Step = tuple[int, int]  # An inner node, and +1 or -1 for the branch taken at it.
-_MOST_REGIONS = 4
+_MAX_REGIONS = 4
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ def _huffman(frequencies: np.ndarray, numbers: "itertools.count[int]") -> list[l
 
 def _as_arrays(paths: dict[int, list[tuple[float, list[Step]]]], n_places: int) -> Tree:
     depth = max(len(path) for own in paths.values() for _, path in own)
-    steps = np.zeros((n_places, _MOST_REGIONS, depth, 2), dtype=np.int32)
-    weights = np.zeros((n_places, _MOST_REGIONS), dtype=np.float32)
+    steps = np.zeros((n_places, _MAX_REGIONS, depth, 2), dtype=np.int32)
+    weights = np.zeros((n_places, _MAX_REGIONS), dtype=np.float32)
     for place, own in paths.items():
         for slot, (share, path) in enumerate(own):
             weights[place, slot], steps[place, slot, : len(path)] = share, path

@@ -5,24 +5,41 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 
+from recbole_poi.config.schema import Settings
 from recbole_poi.data.training import TrainingData
 from recbole_poi.terminal import progress_bar
 
 # Batches grow with the data: Adam touches every row of every table at each step.
 _SMALLEST_BATCH = 1024
-_MOST_STEPS_PER_EPOCH = 100
+_MAX_STEPS_PER_EPOCH = 100
+
+
+class ObjectiveSettings(Settings):
+    embedding_epochs: int = Field(ge=1, description="Passes over the training check-ins.")
+    embedding_learning_rate: float = Field(gt=0, description="Adam's step size for the vectors.")
+    context_window: int = Field(
+        ge=1, le=100, description="Check-ins on each side that are context."
+    )
 
 
 class Objective(torch.nn.Module):
     """A loss over place vectors, in which each training check-in is one example.
 
     Attributes:
+        settings_class: Its settings, which `default_settings` has the defaults of.
+        search_space: What `tune` searches, in addition to the recommender's own space.
         needs: The columns it cannot work without.
+        reads_text: Whether it needs the training texts loaded.
         places: The `[places, size]` vectors being fitted.
     """
 
+    settings_class: type[Settings] = ObjectiveSettings
+    default_settings: dict[str, Any]
+    search_space: dict[str, Any]
     needs: tuple[str, ...] = ("timestamp",)
+    reads_text = False
 
     def __init__(
         self, data: TrainingData, size: int, settings: Mapping[str, Any], seed: int
@@ -50,7 +67,7 @@ def fit(
 ) -> None:
     """Minimise an objective with one Adam optimiser."""
     optimizer = torch.optim.Adam(objective.parameters(), lr=learning_rate, fused=True)
-    steps = min(-(-n_rows // _SMALLEST_BATCH), _MOST_STEPS_PER_EPOCH)
+    steps = min(-(-n_rows // _SMALLEST_BATCH), _MAX_STEPS_PER_EPOCH)
     with progress_bar(show=show_progress) as bar:
         task = bar.add_task("Embedding", total=epochs * steps)
         for _ in range(epochs):

@@ -5,13 +5,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch.nn.functional import embedding, embedding_bag, logsigmoid
 
+from recbole_poi.config.yaml_files import read_properties
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import HOUR
 from recbole_poi.embeddings.geo_tree import build_tree
-from recbole_poi.embeddings.objective import Objective
+from recbole_poi.embeddings.objective import Objective, ObjectiveSettings
 from recbole_poi.embeddings.sentences import neighbours
+
+
+class Poi2VecSettings(ObjectiveSettings):
+    poi2vec_hours: float = Field(gt=0, description="Context is within this many hours.")
+    poi2vec_degrees: float = Field(ge=1e-4, le=90, description="The side of a place's square.")
 
 
 class Poi2Vec(Objective):
@@ -21,6 +28,9 @@ class Poi2Vec(Objective):
     sum of the paths' log-probabilities, a lower bound on the paper's log of the weighted sum.
     """
 
+    settings_class = Poi2VecSettings
+    default_settings = read_properties("embedding/fitted") | read_properties("embedding/POI2Vec")
+    search_space = read_properties("search/embedding/POI2Vec")
     needs = ("timestamp", "coordinates")
 
     def __init__(

@@ -1,14 +1,17 @@
 """SG: skip-gram over check-in sequences (Liu, Liu and Li, IJCAI 2016); CAPE's context layer."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch.nn.functional import embedding
 
+from recbole_poi.config.schema import Settings
+from recbole_poi.config.yaml_files import read_properties
 from recbole_poi.data.training import TrainingData
-from recbole_poi.embeddings.objective import Objective
+from recbole_poi.embeddings.objective import Objective, ObjectiveSettings
 from recbole_poi.embeddings.sampling_loss import sampling_loss
 from recbole_poi.embeddings.sentences import neighbours, sentence_numbers
 
@@ -36,8 +39,19 @@ def pad_to_groups(values: np.ndarray) -> tuple[np.ndarray, int]:
     return padded, len(padded) // _GROUP
 
 
+class SkipGramSettings(ObjectiveSettings):
+    sentence: Literal["day", "history"] = Field(
+        description="A user's local day, or all their rows."
+    )
+    embedding_negatives: int = Field(ge=1, description="Negatives for each pair.")
+
+
 class SkipGram(Objective):
     """Each place predicts the places within `context_window` of it in a sentence."""
+
+    settings_class: type[Settings] = SkipGramSettings
+    default_settings = read_properties("embedding/fitted") | read_properties("embedding/SG")
+    search_space = read_properties("search/embedding/SG")
 
     def __init__(
         self, data: TrainingData, size: int, settings: Mapping[str, Any], seed: int

@@ -23,6 +23,7 @@ METHODS: dict[str, type[Objective]] = {
     "GeoTeaser": GeoTeaser,
     "CAPE": Cape,
 }
+RANDOM = "Random"  # The control, which is fitted on nothing.
 _UNSAFE_IN_KEY = re.compile(r"[\s%]")
 
 
@@ -49,7 +50,7 @@ def place_vectors(
         fit(objective, rows, epochs=epochs, learning_rate=rate, show_progress=show_progress)
         return {"vectors": objective.places.detach().cpu().numpy()}
 
-    if method == "Random":
+    if method == RANDOM:
         vectors = np.random.default_rng(seed).standard_normal((len(data.places), size), np.float32)
     else:
         vectors = data.cached("embedding", [method, size, seed, settings], compute)["vectors"]

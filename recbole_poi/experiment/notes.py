@@ -1,11 +1,13 @@
 """What a run's result should tell the user beside its figures."""
 
+from collections.abc import Mapping
+
 from recbole.utils import ModelType
 
+from recbole_poi.config.run_settings import RunSettings
 from recbole_poi.data.cases import Cases
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.declared import run_settings
-from recbole_poi.host.trainer import PlaceTrainer
+from recbole_poi.training.trainer import PlaceTrainer
 
 REFIT_NOTE = (
     "The saved model was refitted on all rows, held-out ones included. "
@@ -14,12 +16,14 @@ REFIT_NOTE = (
 _STOPPING = ("stopping_step", "stopping_batches")
 
 
-def run_notes(trainer: PlaceTrainer, valid: Cases, test: Cases) -> list[str]:
+def run_notes(trainer: PlaceTrainer, cases: Mapping[str, Cases]) -> list[str]:
     """Return the model's own notes, and those on the cases and the settings."""
-    config, notes = trainer.config, list(getattr(trainer.model, "notes", ()))
-    if not valid:
+    config = trainer.config
+    valid = cases["valid"]
+    notes = list(trainer.model.notes)
+    if not valid and not trainer.model.closed_form:
         notes.append("There is no validation case, so the last epoch was kept.")
-    if repeated := valid.repeated + test.repeated:
+    if repeated := sum(own.repeated for own in cases.values()):
         notes.append(
             f"Held-out rows that repeat another's user, place and time are no cases: {repeated:,}."
         )
@@ -32,7 +36,7 @@ def run_notes(trainer: PlaceTrainer, valid: Cases, test: Cases) -> list[str]:
 
 def _unused_settings(config: PlaceConfig, *, validated: bool) -> list[str]:
     """Return the settings that differ from their defaults, and that training did not act on."""
-    unused = config.settings.keys() - config.keys_read - run_settings(config["task"])
+    unused = config.settings.keys() - config.keys_read - RunSettings.model_fields.keys()
     if config["MODEL_TYPE"] == ModelType.TRADITIONAL:  # It is solved in one pass.
         unused |= {*_STOPPING, "learning_rate", "learner", "weight_decay", "clip_grad_norm"}
         if config["epochs"] > 1:

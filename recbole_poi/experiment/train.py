@@ -2,144 +2,156 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from recbole_poi import __version__
+from recbole_poi.artifacts.layout import RESULT, choose_folder
+from recbole_poi.artifacts.result import Result, write_result
+from recbole_poi.artifacts.run_folder import write_model
 from recbole_poi.code_hash import code_hash, library_versions
-from recbole_poi.data.cache import Stages
+from recbole_poi.config.run_settings import NEXT
 from recbole_poi.data.cases import Cases, make_cases
 from recbole_poi.data.columns import TEST, VALID
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.errors import UserError
+from recbole_poi.dataset import Dataset
+from recbole_poi.errors import DataError, SettingsError
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.notes import run_notes
-from recbole_poi.experiment.plan import label, plan_run, reads_text
-from recbole_poi.experiment.refit import refit
-from recbole_poi.experiment.result import Result
-from recbole_poi.experiment.run_folder import RESULT, choose_folder, write_model, write_result
+from recbole_poi.experiment.plan import Model, as_settings, plan_run
 from recbole_poi.files import create_folder, writing
-from recbole_poi.host.building import new_model
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.dataset import PlaceDataset, require_columns
-from recbole_poi.host.loading import dataset_folder, load_data
-from recbole_poi.host.trainer import Epoch, PlaceTrainer, make_trainer
+from recbole_poi.host.resolve import reads_text
+from recbole_poi.training.trainer import PlaceTrainer, train_model
 
 logger = logging.getLogger(__name__)
 
 _ALWAYS_ALLOWED_CUT_OFF = 50  # The largest default, which must work on any catalogue.
 
 
-def run(model: str | None = None, dataset: str | None = None, **settings: Any) -> Result:
+def run(
+    model: Model | None = None, dataset: str | Dataset | None = None, **settings: Any
+) -> Result:
     """Train and evaluate one model, and write its run folder.
 
     Args:
-        model: A model's name, such as `CARec`, `LightGCN` or `GRU+CAPE`. The default is CARec.
-        dataset: A data set under `data_path`. The default is the synthetic `demo` city.
+        model: A name, such as `CARec`, `LightGCN` or `GRU+CAPE`, or a class. The default is CARec.
+        dataset: A `Dataset`, or a name under `data_path`. The default is the synthetic `demo`.
         **settings: Any setting of the command line, `config_files` and `preset` included.
 
     Raises:
         UserError: A setting or the data is wrong. The message gives the cause and the remedy.
+
+    Example:
+        >>> result = run("EASE", "demo", reg_weight=50)
+        >>> result.test["ndcg@10"] > 0.1
+        True
+        >>> list(result.predictions())
+        ['case', 'user_id', 'item_id', 'rank', 'top']
     """
-    named = {"model": model, "dataset": dataset}
-    return train(plan_run({**{k: v for k, v in named.items() if v is not None}, **settings}))
+    config = plan_run(as_settings(dataset, model=model) | settings)
+    choose_folder(config.output, "")  # Refuse a folder in use before reading the data.
+    start = time.perf_counter()
+    data = load_data(config.settings, dataset, with_text=reads_text(config))
+    return train(config, data, loading_seconds=time.perf_counter() - start)
 
 
-def train(config: PlaceConfig, data: SplitData | None = None) -> Result:
-    """Carry out a planned run, on data that is loaded already if that is given."""
-    start, source = time.perf_counter(), dataset_folder(config.settings)
-    output = choose_folder(config["output"], f"{label(config)}-{source.name}")
-    stages = Stages(source / "cache")
-    with stages.timed("data"):
-        data = data or load_data(config.settings, with_text=reads_text(config))
-        data = data.for_run(stages, with_text=reads_text(config))
-        manifest, hashes = data.manifest, run_hashes(config, data)
-        valid, test = (cases_of(config, data, part) for part in (VALID, TEST))
+def train(config: PlaceConfig, data: SplitData, *, loading_seconds: float = 0.0) -> Result:
+    """Carry out a planned run on loaded data."""
+    start = time.perf_counter() - loading_seconds
+    output = choose_folder(config.output, f"{config.label}-{Path(config.dataset).name}")
+    data = data.for_run(with_text=reads_text(config))
+    timer = data.training.timer
+    timer.seconds["data"] = loading_seconds
+    with timer.timed("data"):
+        valid = cases_of(config, data, VALID)
+        test = cases_of(config, data, TEST)
     require_test_cases(config, test)
-    if config["show_progress"]:
-        _announce(config, data, manifest)
+    announce(config, data)
+    hashes = run_hashes(config, data)  # Now, since a plug-in may change its own module's state.
 
     with create_folder(output, last=RESULT) as draft:
-        trainer = fit(config, data, valid)
-        valid_metrics = trainer.best_valid_result or (trainer.evaluate(valid) if valid else {})
+        trainer = train_model(config, data, valid)
         test_metrics, ranks = trainer.rank(test, keep_top=True)
-        kept = trainer.model, trainer.dataset, data
-        if config["refit"]:
-            kept = refit(config, data, trainer.best_epoch)
-        with stages.timed("saving"), writing(output):
-            write_model(draft, *kept)
-        seconds = {"total": time.perf_counter() - start, **stages.seconds}
-        result = Result(
-            model=label(config),
-            dataset=config["dataset"],
-            synthetic=manifest.get("synthetic", False),
-            task=config["task"],
-            protocol={k: v for k, v in asdict(config.protocol).items() if k != "task"},
-            seed=config["seed"],
-            reads_history=trainer.dataset.traits.reads_history,
-            cases={"valid": len(valid), "test": len(test)},
-            dropped_cases={"valid": valid.dropped, "test": test.dropped},
-            valid=valid_metrics,
-            test=test_metrics,
-            best_epoch=trainer.best_epoch,
-            curve=trainer.curve,
-            notes=run_notes(trainer, valid, test),
-            seconds={stage: round(spent, 3) for stage, spent in seconds.items()},
-            cached=stages.reused,
-            manifest=manifest,
-            versions={"recbole-poi": __version__, **library_versions()},
-            output=Path(output),
-            refit=config["refit"],
-            hashes=hashes,
-        )
+        result = describe_run(trainer, data, {"valid": valid, "test": test})
+        if config.refit:
+            with timer.timed("refit"):
+                data = data.with_nothing_held_out()
+                trainer = train_model(config, data, None, epochs=trainer.best_epoch)
         with writing(output):
+            with timer.timed("saving"):
+                write_model(draft, trainer.model, trainer.dataset, data)
+            seconds = {"total": time.perf_counter() - start, **timer.seconds}
+            rounded = {stage: round(spent, 3) for stage, spent in seconds.items()}
+            result = replace(result, test=test_metrics, seconds=rounded, output=output, hashes=hashes)
             write_result(draft, result, ranks)
     return result
 
 
+def describe_run(trainer: PlaceTrainer, data: SplitData, cases: Mapping[str, Cases]) -> Result:
+    """Return the result of a training, without its test metrics, its hashes and its folder."""
+    config = trainer.config
+    timer = data.training.timer
+    valid_metrics = trainer.best_valid_result or {}
+    if cases["valid"] and not valid_metrics:
+        valid_metrics = trainer.evaluate(cases["valid"])
+    not_training = {"data", "evaluation", *timer.was_cached}
+    return Result(
+        model=config.label,
+        dataset=config.dataset,
+        synthetic=data.manifest.get("synthetic", False),
+        task=config.task,
+        protocol={name: value for name, value in asdict(config.protocol).items() if name != "task"},
+        seed=config.seed,
+        reads_history=trainer.model.reads_history,
+        cases={part: len(own) for part, own in cases.items()},
+        dropped_cases={part: own.dropped for part, own in cases.items()},
+        valid=valid_metrics,
+        test={},
+        best_epoch=trainer.best_epoch,
+        curve=trainer.curve,
+        notes=run_notes(trainer, cases),
+        seconds=timer.seconds,
+        cached=timer.reused,
+        manifest=data.manifest,
+        versions={"recbole-poi": __version__, **library_versions()},
+        output=None,
+        refit=config.refit,
+        training_seconds=sum(s for stage, s in timer.seconds.items() if stage not in not_training),
+    )
+
+
 def run_hashes(config: PlaceConfig, data: SplitData) -> dict[str, str]:
     """Return hashes of the code that a run would execute, and of the data that it would read."""
-    rows = data.for_run(data.training.stages, with_text=reads_text(config))
+    rows = data.for_run(with_text=reads_text(config))
     return {"code": code_hash(config.model_class), "data": rows.fingerprint()}
 
 
 def cases_of(config: PlaceConfig, data: SplitData, part: int) -> Cases:
     """Return the validation or test cases of a run, having checked that the data can give them."""
-    if config["task"] == "next":
-        require_columns(data.training, ("timestamp",), "--task=next")
+    if config.task == NEXT:
+        data.training.require(["timestamp"], "--task=next")
     n_places = len(data.training.places) - 1
-    if max(config["topk"]) > max(n_places, _ALWAYS_ALLOWED_CUT_OFF):
-        raise UserError(f"topk has {max(config['topk'])}, but there are only {n_places} places.")
+    if max(config.topk) > max(n_places, _ALWAYS_ALLOWED_CUT_OFF):
+        raise SettingsError(f"topk has {max(config.topk)}, but there are only {n_places} places.")
     return make_cases(data, part, config.protocol)
 
 
 def require_test_cases(config: PlaceConfig, test: Cases) -> None:
-    """Raise UserError if there is nothing to test on."""
+    """Raise DataError if there is nothing to test on."""
     if not len(test):
-        raise UserError(
-            f"No test case is left under --task={config['task']}. A case needs a user with a "
+        raise DataError(
+            f"No test case is left under --task={config.task}. A case needs a user with a "
             "history, which takes three check-ins; under discover also a place new to that user."
         )
 
 
-def fit(
-    config: PlaceConfig,
-    data: SplitData,
-    valid: Cases | None,
-    on_epoch: Callable[[Epoch], None] | None = None,
-) -> PlaceTrainer:
-    """Train a model and return its trainer. It sees no test case and writes only to the cache."""
-    dataset = PlaceDataset(config, data.training)
-    model = new_model(dataset)
-    with data.training.stages.timed("training"):
-        trainer = make_trainer(model, dataset)
-        trainer.train(valid, on_epoch)
-    return trainer
-
-
-def _announce(config: PlaceConfig, data: SplitData, manifest: Mapping[str, Any]) -> None:
-    users, places = (size - 1 for size in data.training.shape)
-    name = config["dataset"] + " (synthetic)" * manifest.get("synthetic", False)
-    sizes = f"{len(data.visits):,} check-ins, {users:,} users, {places:,} places"
-    logger.info("%s on %s, task %s: %s", label(config), name, config["task"], sizes)
+def announce(config: PlaceConfig, data: SplitData) -> None:
+    """Log what is about to be trained, if the settings ask for progress."""
+    if config.show_progress:
+        users, places = (size - 1 for size in data.training.shape)
+        name = f"{config.dataset} (synthetic)" if data.manifest.get("synthetic") else config.dataset
+        sizes = f"{len(data.visits):,} check-ins, {users:,} users, {places:,} places"
+        logger.info("%s on %s, task %s: %s", config.label, name, config.task, sizes)

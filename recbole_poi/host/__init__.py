@@ -1,5 +1,5 @@
-"""All that adapts RecBole. Importing this package repairs RecBole for current libraries."""
+"""Adapts RecBole: the model interface, its config, its data set and its batches."""
 
-from recbole_poi.host.repairs import apply_repairs
+from recbole_poi.host.compat.patches import apply_patches
 
-apply_repairs()
+apply_patches()

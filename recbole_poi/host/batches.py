@@ -10,33 +10,31 @@ from recbole.utils import InputType
 
 from recbole_poi.data.cases import histories_before
 from recbole_poi.data.columns import PLACE, USER
-from recbole_poi.data.sampling import draw_unvisited
 from recbole_poi.data.visits import Histories
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.queries import make_query
+from recbole_poi.host.queries import NEGATIVE, make_query
+from recbole_poi.host.traits import PlaceModel
+from recbole_poi.ops.sampling import draw_unvisited
 
-NEGATIVE = "neg_item_id"
 _LABEL = "label"
 # Windows are sorted by length within pools of this many batches: little padding, still shuffled.
 _BATCHES_PER_POOL = 8
 
 
 def epoch_batches(
-    model: torch.nn.Module, dataset: PlaceDataset, rng: np.random.Generator
+    model: PlaceModel, dataset: PlaceDataset, rng: np.random.Generator
 ) -> Iterator[Interaction]:
     """Return one epoch of the batches that a model trains on."""
-    kind, size = dataset.traits, dataset.config["train_batch_size"]
-    if kind.own_batches:
-        return model.batches(dataset, rng)  # type: ignore[operator]
-    if kind.closed_form:
-        return in_batches({USER: np.zeros(1, dtype=np.int64)}, size)
-    if kind.batches_of_users:
-        return in_batches({USER: rng.permutation(dataset.user_num)}, size)
-    if kind.sequential:
+    if (own_batches := model.batches(dataset, rng)) is not None:
+        return own_batches
+    if model.trains_on_users:
+        users = rng.permutation(dataset.user_num)
+        return in_batches({USER: users}, dataset.config["train_batch_size"])
+    if model.sequential:
         if not (np.diff(dataset.training.visits.user) == 0).any():
-            raise UserError("No user has two training check-ins, so there is no sequence to learn.")
-        return _windows(dataset, rng) if kind.causal else _prefixes(dataset, rng)
+            raise DataError("No user has two training check-ins, so there is no sequence to learn.")
+        return _windows(dataset, rng) if model.causal else _prefixes(dataset, rng)
     return _pairs(dataset, rng)
 
 
@@ -50,7 +48,7 @@ def in_batches(fields: dict[str, np.ndarray], size: int) -> Iterator[Interaction
 def require_negatives(found: np.ndarray) -> None:
     """Raise UserError if no training example has a negative."""
     if not found.any():
-        raise UserError("Users have visited every place, so there is none to rank lower.")
+        raise DataError("Users have visited every place, so there is none to rank lower.")
 
 
 def _negatives(
@@ -68,7 +66,7 @@ def _negatives(
 def _other_places(
     dataset: PlaceDataset, targets: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """A visited place can be the next one, so a sequence's negatives avoid only the target."""
+    """Draw negatives for a sequence. A visited place can be next, so only the target is avoided."""
     return _negatives(dataset, sp.eye_array(dataset.item_num, format="csr"), targets, rng)
 
 
@@ -90,7 +88,8 @@ def _positives_per_batch(dataset: PlaceDataset) -> int:
     if config["MODEL_INPUT_TYPE"] is None:
         return config["train_batch_size"]
     copies = config["train_neg_sample_args"]["sample_num"]
-    copies += config["MODEL_INPUT_TYPE"] == InputType.POINTWISE
+    if config["MODEL_INPUT_TYPE"] == InputType.POINTWISE:
+        copies += 1
     return max(1, config["train_batch_size"] // copies)
 
 
@@ -106,7 +105,7 @@ def _pairs(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interact
 
 
 def _prefixes(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
-    """Each check-in with the ones before it, for models that give only a last state."""
+    """Yield each check-in with the ones before it, for models that give only a last state."""
     visits, size = dataset.training.visits, _positives_per_batch(dataset)
     reveal = dataset.config["query_time"] == "target"
     targets = rng.permutation(np.flatnonzero(visits.first_row < np.arange(len(visits))))
@@ -121,7 +120,7 @@ def _prefixes(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Inter
 
 
 def _windows(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
-    """Windows that together make every check-in but a user's first a target exactly once.
+    """Yield windows that together make every check-in but a user's first a target once.
 
     `item_id` holds the target of each real position, row by row, and `neg_item_id` is
     `[sample_num, targets]`. The cuts move each epoch, so a target is seen with many lengths of

@@ -11,23 +11,25 @@ from recbole.utils import FeatureSource, FeatureType
 
 from recbole_poi.data import columns as col
 from recbole_poi.data.training import TrainingData
-from recbole_poi.errors import UserError
+from recbole_poi.errors import SettingsError
+from recbole_poi.host.compat.transforms import make_transform
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.traits import Traits, traits
-from recbole_poi.host.transforms import make_transform
 
 
 class PlaceDataset(Dataset):
-    """What a model is built from. `inter_feat` has one row per distinct user and place.
+    """What a model is built from.
+
+    It has the parts of RecBole's Dataset that models read: `user_num`, `item_num`, `num`,
+    `inter_feat`, `inter_matrix`, the history matrices, the token tables and the categories in
+    `item_feat`. `inter_feat` has one row per distinct user and place. It cannot load, filter or
+    split.
 
     Attributes:
         training: The training rows themselves, with counts, times, text and places.
-        traits: What the model being built declares.
     """
 
     def __init__(self, config: PlaceConfig, training: TrainingData) -> None:
         self.config, self.training = config, training
-        self.traits: Traits = traits(config.model_class)
         self.dataset_name, self.logger = config["dataset"], logging.getLogger(__name__)
         self.transform = make_transform(config)  # It adds keys that BERT4Rec and SHAN read.
         self._get_preset()
@@ -64,29 +66,12 @@ class PlaceDataset(Dataset):
 
     def _add_categories(self) -> None:
         if self.config["selected_features"] != [col.CATEGORIES]:
-            raise UserError(f"selected_features can only be [{col.CATEGORIES}].")
+            raise SettingsError(f"selected_features can only be [{col.CATEGORIES}].")
         lists = self.training.places.categories
-        tokens = ["[PAD]", *sorted({category for own in lists for category in own})]
+        tokens = ["[PAD]", *self.training.places.category_names]
         self._add_tokens(col.CATEGORIES, tokens, FeatureType.TOKEN_SEQ, FeatureSource.ITEM)
         index, width = self.field2token_id[col.CATEGORIES], max(map(len, lists))
         padded = [[index[name] for name in own] + [0] * (width - len(own)) for own in lists]
         self.item_feat = Interaction(
             {col.PLACE: torch.arange(len(lists)), col.CATEGORIES: torch.tensor(padded)}
         )
-
-
-def require_columns(training: TrainingData, needs: tuple[str, ...], who: str) -> None:
-    """Raise UserError if the data lacks a column that a model or a task needs."""
-    present = {
-        "timestamp": lambda: training.visits.time is not None,
-        "coordinates": lambda: training.places.has_coordinates,
-        "categories": lambda: any(training.places.categories),
-        "text": lambda: training.has_text,
-    }
-    for column in needs:
-        if not present[column]():
-            name = "latitude and longitude" if column == "coordinates" else column
-            raise UserError(
-                f"{who} needs {name}, which this data set does not have. "
-                "Convert it again with that, or choose something else."
-            )

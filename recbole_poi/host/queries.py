@@ -17,6 +17,8 @@ TIMES = "timestamp_list"
 LOCAL_TIMES = "local_time_list"
 # When the visit after each position is asked for: the position's own time unless it is revealed.
 QUERY_TIMES = "query_time_list"
+# The sampled negatives of a training batch.
+NEGATIVE = "neg_item_id"
 
 
 class Query(Interaction):
@@ -36,7 +38,7 @@ def make_query(dataset: PlaceDataset, histories: Histories) -> Query:
     if dataset.config.is_plugin:
         histories = histories.detached()
     fields = {USER: histories.user}
-    if dataset.traits.sequential:
+    if dataset.config.model_class.sequential:
         fields |= _sequence_fields(dataset, histories)
     return Query({name: torch.from_numpy(values) for name, values in fields.items()}, histories)
 
@@ -51,17 +53,17 @@ def with_places(query: Query, cases: np.ndarray, places: np.ndarray) -> Query:
 def _sequence_fields(dataset: PlaceDataset, histories: Histories) -> dict[str, np.ndarray]:
     longest = dataset.config["MAX_ITEM_LIST_LENGTH"]
     lengths = np.minimum(histories.stop - histories.start, longest)
-    positions = np.arange(lengths.max() if dataset.traits.causal else longest)
+    positions = np.arange(lengths.max() if dataset.config.model_class.causal else longest)
     real = positions < lengths[:, None]
     rows = np.where(real, (histories.stop - lengths)[:, None] + positions, 0)
     visits = histories.visits
-    times, local_times = (column[rows] * real for column in visits.clocks())
+    times, local_times = (np.where(real, column[rows], 0) for column in visits.clocks())
     asked = times
     if histories.query_time is not None:
-        asked = np.roll(times, -1, axis=1) * real
+        asked = np.where(real, np.roll(times, -1, axis=1), 0)
         asked[np.arange(len(lengths)), lengths - 1] = histories.query_time
     return {
-        PLACES: visits.place[rows] * real,
+        PLACES: np.where(real, visits.place[rows], 0),
         LENGTHS: lengths,
         TIMES: times,
         LOCAL_TIMES: local_times,

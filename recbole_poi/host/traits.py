@@ -1,55 +1,94 @@
-"""What the host needs to know about a model class, whoever wrote it."""
+"""The interface between a model and this package: what it declares, and the hooks it may use."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
+import torch
+from pydantic import BaseModel
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
-from recbole.utils import ModelType
+from torch import nn
 
-from recbole_poi.data.visits import Histories, Visits
-
-if TYPE_CHECKING:
-    from recbole_poi.host.dataset import PlaceDataset
-
-
-class UndatedVisits(Visits):
-    """Visits that came to `recommend` without times. The order is real; the times are assumed."""
+from recbole_poi.config.schema import Settings
+from recbole_poi.data.visits import Histories
+from recbole_poi.host.compat.quirks import CACHED_EMBEDDINGS
+from recbole_poi.host.compat.recbole_models import quirks_of
+from recbole_poi.host.dataset import PlaceDataset
 
 
 class PlaceModel:
-    """The hooks that a RecBole model may use. A plain RecBole model needs none of them.
+    """A mixin for a RecBole model that declares what it needs and can do.
+
+    A plain RecBole model works without it, and is given these defaults. A subclass inherits its
+    parent's declarations, so change any that it makes untrue.
 
     Attributes:
-        reads_history: It scores from `interaction.histories`, not from the user's id alone.
-        reads_text: It needs the training texts loaded.
+        settings_class: A `Settings` class with the types, ranges and descriptions of the model's
+            own settings. Those of its base classes are added.
+        default_settings: Defaults by name, for its own settings or any other. A setting that no
+            class declares gets the type of its default.
+        task_settings: Defaults that differ under one task, as in `{"next": {"epochs": 5}}`.
+        search_space: What `tune` searches by default, as in `{"scale": {"uniform": [0, 1]}}`.
         needs: The columns it cannot work without: timestamp, coordinates, categories or text.
-        causal: A sequential model whose `encode` gives a state for every position, each of which
-            has seen no later position. It learns from all of them at once.
-        serves_new_users: It can score a history whose user is 0, one that training never saw.
-            Left at None, it is true if the user's id is found to change no score.
-        notes: What the result should tell the user, such as a part left out.
+        reads_text: Whether it needs the training texts loaded.
+        reads_history: Whether it scores from `interaction.histories`, not from the user's id alone.
+        reads_query_time: Whether the time of the visit, where it is revealed, changes its scores.
+        serves_new_users: Whether it can score a history whose user is 0, one that training never
+            saw. If this or `reads_query_time` is None, it is found by trying the model.
+        sequential: Whether it extends RecBole's `SequentialRecommender`. Set automatically.
+        causal: Whether it gives a state for every position of a sequence. `Causal` sets this.
+        closed_form: Whether it has no gradient descent. `ClosedForm` sets this.
+        samples_negatives: Whether its training batches need sampled negatives.
+        trains_on_users: Whether a training batch is only user ids, as an autoencoder's is.
+        place_tables: Its attributes that are embedding tables of places. `poi_embedding` starts
+            them, and `similar` compares them.
+        starting_vectors: The `[places, size]` vectors that `poi_embedding` gave, if any.
+        notes: What the result should tell the user, such as a part that was left out.
     """
 
-    reads_history = False
-    reads_text = False
+    settings_class: ClassVar[type[BaseModel]] = Settings
+    default_settings: ClassVar[dict[str, Any]] = {}
+    task_settings: ClassVar[dict[str, dict[str, Any]]] = {}
+    search_space: ClassVar[dict[str, Any] | None] = None
+
     needs: tuple[str, ...] = ()
-    causal = False
+    reads_text = False
+    reads_history = False
+    reads_query_time: bool | None = None
     serves_new_users: bool | None = None
+    sequential = False
+    causal = False
+    closed_form = False
+    samples_negatives = True
+    trains_on_users = False
+    place_tables: tuple[str, ...] = ("item_embedding",)
+    starting_vectors: np.ndarray | None = None
     notes: tuple[str, ...] = ()
 
-    def prepare(self, dataset: "PlaceDataset") -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if issubclass(cls, SequentialRecommender):
+            cls.sequential = True
+            cls.reads_history = True
+            cls.needs = tuple(dict.fromkeys([*cls.needs, "timestamp"]))
+
+    def prepare(self, dataset: PlaceDataset) -> None:
         """Fit what gradient descent does not. Runs once before training, and not on loading.
 
         Keep the results in buffers, or in attributes listed in `other_parameter_name`: arrays,
         sparse matrices or JSON values.
         """
 
-    def batches(self, dataset: "PlaceDataset", rng: np.random.Generator) -> Iterator[Interaction]:
-        """Yield one epoch. Override it to replace the batches that RecBole's models get."""
-        raise NotImplementedError
+    def batches(
+        self, dataset: PlaceDataset, rng: np.random.Generator
+    ) -> Iterator[Interaction] | None:
+        """Yield one epoch of training batches, or return None to get the usual ones."""
+        return None
+
+    def after_step(self) -> None:
+        """React to a step of the optimiser, for example by averaging the weights."""
 
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Return, for `[cases, k]` recommended places, the reasons for each, as finished sentences.
@@ -60,44 +99,43 @@ class PlaceModel:
         """
         return [[[] for _ in row] for row in places]
 
-
-@dataclass(frozen=True)
-class Traits:
-    """`PlaceModel`'s declarations, with defaults for classes that make none."""
-
-    sequential: bool
-    closed_form: bool
-    reads_history: bool
-    reads_text: bool
-    needs: tuple[str, ...]
-    causal: bool
-    own_batches: bool
-    batches_of_users: bool
+    def restore(self: Any, weights: dict[str, torch.Tensor], others: dict[str, Any]) -> None:
+        """Take the `state_dict` and the `other_parameter`s that a run folder holds."""
+        self.load_state_dict(weights)
+        self.load_other_parameter({name: others[name] for name in learned_attributes(self)})
 
 
-_TRAINED_ON_USERS = {"CDAE", "DiffRec", "ENMF", "MacridVAE", "MultiDAE", "MultiVAE", "RecVAE"}
-_READ_CATEGORIES = {"FDSA", "GRU4RecF", "SASRecF"}
+def learned_attributes(model: Any) -> dict[str, Any]:
+    """Return a model's `other_parameter`s, apart from caches and what `state_dict` has already."""
+    return {
+        name: value
+        for name, value in model.other_parameter().items()
+        if name not in CACHED_EMBEDDINGS and not isinstance(value, nn.Module)
+    }
 
 
-def recbole_ancestors(model_class: type) -> list[str]:
-    """Return the names of RecBole's classes that a class is or extends, nearest first."""
-    return [base.__name__ for base in model_class.__mro__ if base.__module__.startswith("recbole.")]
+def place_tables(model: PlaceModel, n_places: int) -> list[nn.Embedding]:
+    """Return a model's embedding tables of places. BERT4Rec's has one more row, for its mask."""
+    tables = (getattr(model, name, None) for name in model.place_tables)
+    embeddings = (table for table in tables if isinstance(table, nn.Embedding))
+    return [table for table in embeddings if table.num_embeddings in (n_places, n_places + 1)]
 
 
-def traits(model_class: type) -> Traits:
-    """Describe a model class."""
-    sequential = issubclass(model_class, SequentialRecommender)
-    ancestors = set(recbole_ancestors(model_class))
-    needs = tuple(getattr(model_class, "needs", ()))
-    needs += ("timestamp",) * sequential + ("categories",) * bool(ancestors & _READ_CATEGORIES)
-    traditional = getattr(model_class, "type", None) == ModelType.TRADITIONAL
-    return Traits(
-        sequential=sequential,
-        closed_form=traditional and issubclass(model_class, PlaceModel),
-        reads_history=sequential or getattr(model_class, "reads_history", False),
-        reads_text=getattr(model_class, "reads_text", False),
-        needs=needs,
-        causal=getattr(model_class, "causal", False),
-        own_batches=getattr(model_class, "batches", PlaceModel.batches) is not PlaceModel.batches,
-        batches_of_users=bool(ancestors & _TRAINED_ON_USERS),
+@cache
+def as_place_model(model_class: type) -> type[PlaceModel]:
+    """Return any RecBole model class as a `PlaceModel`, mended and declared as its quirks say."""
+    quirks = quirks_of(model_class)
+    bases = [quirks.repair] if quirks.repair else []
+    bases.append(model_class)
+    if not issubclass(model_class, PlaceModel):
+        bases.append(PlaceModel)
+    elif not (quirks.repair or quirks.declares):
+        return model_class
+    declared = {
+        name: value
+        for name, value in quirks.declares.items()
+        if getattr(model_class, name, None) in (None, getattr(PlaceModel, name))
+    }
+    return type(
+        model_class.__name__, tuple(bases), {"__module__": model_class.__module__, **declared}
     )

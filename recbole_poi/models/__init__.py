@@ -1,3 +1,57 @@
-"""The models, and the registry that turns a name into a class."""
+"""The models, by family, and what a model of your own is built from."""
 
-import recbole_poi.host  # noqa: F401  It repairs RecBole, which the models import.
+from importlib import import_module
+from typing import Any
+
+from recbole_poi.config.schema import Settings
+from recbole_poi.data.training import TrainingData
+from recbole_poi.data.visits import Histories
+from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models.causal import Causal
+from recbole_poi.models.closed_form import ClosedForm
+from recbole_poi.ops.embedding import make_embedding
+
+__all__ = [
+    "Causal",
+    "ClosedForm",
+    "Histories",
+    "PlaceModel",
+    "Settings",
+    "TrainingData",
+    "make_embedding",
+]
+
+# The module of each of our models in this package. It is imported when the model is first used.
+OUR_MODELS = {
+    "BPR": "general.bpr",
+    "BPRkNN": "general.bprknn",
+    "CARec": "content.carec.model",
+    "CoSoLoRec": "content.cosolorec",
+    "EASE": "general.ease",
+    "Flashback": "sequential.flashback",
+    "GRU": "sequential.recurrent",
+    "GRU4Rec": "sequential.gru4rec",
+    "HPM": "content.hpm",
+    "ItemKNN": "general.itemknn",
+    "LSTM": "sequential.recurrent",
+    "LightGCN": "general.lightgcn",
+    "Locus": "locus.model",
+    "MostVisited": "general.most_visited",
+    "PMF": "general.pmf",
+    "Pop": "general.pop",
+    "SASRec": "sequential.sasrec",
+    "STELLAR": "sequential.stellar",
+    "STRNN": "sequential.strnn",
+    "UCF": "general.ucf",
+    "USG": "geographic.usg",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in OUR_MODELS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{OUR_MODELS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *OUR_MODELS]

@@ -1,30 +1,40 @@
 """The base of sequential models that learn from every position of a window."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
+from pydantic import Field
 from recbole.data.interaction import Interaction
-from torch.nn.functional import embedding, softplus
+from torch.nn.functional import embedding, linear, softplus
 
+from recbole_poi.config.schema import Settings
 from recbole_poi.data.columns import PLACE
-from recbole_poi.host.batches import NEGATIVE
-from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.queries import LENGTHS, PLACES, Query
+from recbole_poi.host.last_states import last_states
+from recbole_poi.host.queries import LENGTHS, NEGATIVE, PLACES, Query
 from recbole_poi.host.traits import PlaceModel
-from recbole_poi.models.products import dot_rows, use_fast_layers
-from recbole_poi.models.shared_windows import last_states
-from recbole_poi.models.softmax_loss import catalogue_loss
+from recbole_poi.ops.losses import chunked_cross_entropy
+
+
+class CausalSettings(Settings):
+    """The settings that our own autoregressive models share."""
+
+    embedding_size: int = Field(ge=1, description="The length of place, user and state vectors.")
+    dropout_prob: float = Field(ge=0, lt=1, description="The share of activations dropped.")
+    loss_type: Literal["CE", "BPR"] = Field(description="A softmax, or a pairwise ranking.")
 
 
 class Causal(PlaceModel):
-    """A mixin for a SequentialRecommender whose score is a state's dot product with a place.
+    """A mixin for an autoregressive `SequentialRecommender`, which learns from every position.
+
+    A subclass implements `encode`. A place's score is the dot product of a state with that place's
+    row of `output_table`. The loss and the scoring are provided.
 
     Attributes:
         loss_type: `CE` is a softmax over all places, and `BPR` a ranking against sampled ones.
     """
 
     causal = True
-    loss_type: str
+    loss_type = "CE"
     item_embedding: Any
 
     def encode(self, interaction: Interaction) -> torch.Tensor:
@@ -39,13 +49,13 @@ class Causal(PlaceModel):
         """Return the mean loss over the real positions of a batch of windows."""
         states, table = self.encode(interaction)[interaction[PLACES] > 0], self.output_table()
         if self.loss_type == "CE":
-            return catalogue_loss(states, table, interaction[PLACE])
+            return chunked_cross_entropy(states, table, interaction[PLACE])
         gaps = embedding(interaction[NEGATIVE], table) - embedding(interaction[PLACE], table)
         return softplus((states * gaps).sum(dim=2)).mean()
 
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
-        return dot_rows(last_states(self.encode, interaction), self.output_table())
+        return linear(last_states(self.encode, interaction), self.output_table())
 
     def predict(self, interaction: Query) -> torch.Tensor:
         """Score one place for each case."""
@@ -53,14 +63,10 @@ class Causal(PlaceModel):
         return (last_states(self.encode, interaction) * places).sum(dim=1)
 
 
-class EveryPosition(Causal):
+class AllPositionsMixin(Causal):
     """For RecBole's causal models, whose `forward` ends by gathering the last position."""
 
     forward: Any
-
-    def __init__(self, config: Any, dataset: PlaceDataset) -> None:
-        super().__init__(config, dataset)  # type: ignore[call-arg]
-        use_fast_layers(self)  # type: ignore[arg-type]
 
     def gather_indexes(self, output: torch.Tensor, gather_index: torch.Tensor) -> torch.Tensor:
         """Keep every position."""
@@ -69,10 +75,3 @@ class EveryPosition(Causal):
     def encode(self, interaction: Interaction) -> torch.Tensor:
         """Run RecBole's own network."""
         return self.forward(interaction[PLACES], interaction[LENGTHS])
-
-
-def small_table(rows: int, size: int) -> torch.nn.Embedding:
-    """Return a table of small random vectors, with zeros for the padding."""
-    table = torch.nn.Embedding(rows, size, padding_idx=0)
-    torch.nn.init.normal_(table.weight[1:], std=0.1)
-    return table

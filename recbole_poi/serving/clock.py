@@ -1,6 +1,6 @@
 """Times that a caller gives, on the clock of the data that the model was trained on."""
 
-import numbers
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -10,14 +10,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from recbole_poi.data.epoch_times import epoch_seconds
 from recbole_poi.data.visits import DAY, Visits
-from recbole_poi.errors import UserError
+from recbole_poi.errors import RequestError
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
 _NOW = "now"
 _YEARS = range(1900, 2200)
-_LONGEST_DATE_DIGITS = 8  # 20240501 is a date, and a longer number counts seconds.
+_COUNT_SINCE_1970 = r"-?\d{9,}(\.\d*)?"  # With eight digits, 20240501 is a date.
 
 
 def parse_time(value: Any) -> datetime:
@@ -26,7 +27,7 @@ def parse_time(value: Any) -> datetime:
         moment = _as_datetime(value.strip() if isinstance(value, str) else value)
         if moment.year in _YEARS:
             return moment
-    raise UserError(
+    raise RequestError(
         f"Cannot read {value!r} as a time. Write 2024-05-01T19:30 for local time, add a zone as in "
         "2024-05-01T19:30-04:00, or give seconds since 1970, or now."
     )
@@ -37,7 +38,7 @@ def clock_text(local_time: int) -> str:
     return (_EPOCH + int(local_time) * _SECOND).isoformat(" ", "minutes")
 
 
-class Clock:
+class TimeResolver:
     """Knows the data's time zone and its pace.
 
     Attributes:
@@ -102,16 +103,12 @@ class Clock:
 
 
 def _as_datetime(value: Any) -> datetime:
-    if isinstance(value, str):
-        if value == _NOW:
-            return datetime.now().astimezone()
-        if not (value.isdecimal() and len(value) > _LONGEST_DATE_DIGITS):
-            return datetime.fromisoformat(value)
-        value = int(value)
-    if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        if abs(float(value)) < 10**_LONGEST_DATE_DIGITS:
-            return datetime.fromisoformat(str(value))
-        return datetime.fromtimestamp(float(value), UTC)
-    if isinstance(value, date | np.datetime64) and not pd.isna(value):
-        return pd.Timestamp(value).to_pydatetime(warn=False)
-    raise ValueError(value)
+    if isinstance(value, str) and value == _NOW:
+        return datetime.now().astimezone()
+    text = str(value)
+    if re.fullmatch(_COUNT_SINCE_1970, text):
+        return datetime.fromtimestamp(float(epoch_seconds(float(text))), UTC)
+    if not (isinstance(value, date | np.datetime64) or text[:4].isdecimal()) or len(text) < 8:
+        raise ValueError(value)
+    stamp = pd.to_datetime(value if isinstance(value, date) else text, format="ISO8601")
+    return stamp.to_pydatetime(warn=False)

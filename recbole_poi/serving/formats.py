@@ -7,10 +7,9 @@ from typing import TextIO
 import pandas as pd
 
 from recbole_poi.data import columns as col
-from recbole_poi.experiment.exports import FORMULA
+from recbole_poi.reports.tables import to_csv
 
 _LIST_SEPARATOR = "|"
-_NEGATIVE_NUMBER = r"-\d+(?:\.\d+)?"
 _ROWS_AT_ONCE = 50_000
 
 
@@ -23,21 +22,14 @@ def write_json(table: pd.DataFrame, stream: TextIO) -> None:
         columns = [part[name].astype(object).where(part[name].notna(), None) for name in part]
         names, rows = list(part), zip(*(column.tolist() for column in columns), strict=True)
         lines = (encode(dict(zip(names, row, strict=True))) for row in rows)
-        stream.write("," * (start > 0) + "\n" + ",\n".join(lines))
+        stream.write((",\n" if start else "\n") + ",\n".join(lines))
     stream.write("\n]\n")
 
 
 def write_csv(table: pd.DataFrame, stream: TextIO) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    cells = table.copy()
-    for name in (col.CATEGORIES, "reasons"):
-        cells[name] = table[name].map(_LIST_SEPARATOR.join).astype("str")
-    for name in cells.select_dtypes(exclude="number"):
-        text = cells[name]
-        risky = text.str.contains(FORMULA) & ~text.str.fullmatch(_NEGATIVE_NUMBER)
-        cells[name] = text.mask(risky, "'" + text)
-    # With both in the line end, the writer quotes a cell that holds either character.
-    cells.to_csv(stream, index=False, lineterminator="\r\n")
+    lists = {name: table[name].map(_LIST_SEPARATOR.join) for name in (col.CATEGORIES, "reasons")}
+    stream.write(to_csv(table.assign(**lists)))
 
 
 def readable_columns(table: pd.DataFrame) -> dict[str, list[str]]:

@@ -13,17 +13,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from recbole_poi.config.request_options import REQUEST
 from recbole_poi.data import columns as col
-from recbole_poi.data.geo import distance_km
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.privacy import private_places
-from recbole_poi.data.visits import count_matrix
-from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.settings import Setting
+from recbole_poi.errors import RequestError, UnknownIdError, did_you_mean
+from recbole_poi.ops.indexing import count_matrix
 from recbole_poi.terminal import printable
 
-_RADIUS = Setting("radius_km", None, "float", "(0, inf)", "It is a distance in kilometres.")
-_MOST_MATCHES_LISTED = 15
+_MAX_MATCHES_LISTED = 15
 
 
 @dataclass(frozen=True)
@@ -34,18 +32,13 @@ class Area:
     radius_km: float | None
 
 
-def label(place_id: str, name: str) -> str:
-    """Return what to call a place, which may have no name."""
-    return name or f"Place {place_id}"
-
-
 def split_list(text: str) -> list[str]:
     """Split at commas. An entry that holds one is written in double quotes."""
     entries = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
     return [entry.strip() for entry in entries if entry.strip()]
 
 
-class Places:
+class PlaceLookup:
     """Looks places up by id, name, category and position.
 
     Attributes:
@@ -77,15 +70,15 @@ class Places:
             return (public or matches)[0]
         if public:
             cause = f"{len(public)} places are called {text!r}. Give one by its id:"
-            raise UserError(cause + self._listing(public))
+            raise RequestError(cause + self._listing(public))
         if matches:
-            raise UserError(f"Several private places are called {text!r}. Give one by its id.")
+            raise RequestError(f"Several private places are called {text!r}. Give one by its id.")
         cause = f"No place has the id or the name {text!r}."
         if _key(text) and (matches := self._containing(_key(text))):
-            raise UserError(f"{cause} These names contain it:{self._listing(matches)}")
+            raise UnknownIdError(f"{cause} These names contain it:{self._listing(matches)}")
         public_names = compress(self.catalogue.names, ~self.is_private)
         hint = printable(did_you_mean(text, filter(None, public_names)))
-        raise UserError(cause + (hint or " Only places of the training data set are known."))
+        raise UnknownIdError(cause + (hint or " Only places of the training data set are known."))
 
     def is_hidden_from(self, user: int, place: int) -> bool:
         """Return whether a place is private, and has no stored check-in of this user."""
@@ -93,17 +86,17 @@ class Places:
 
     def label(self, index: int) -> str:
         """Return a place's name, or its id if it has none."""
-        return label(self.catalogue.ids[index], self.catalogue.names[index])
+        return self.catalogue.names[index] or f"Place {self.catalogue.ids[index]}"
 
     def area(self, near: Any, radius_km: Any, user: int) -> Area | None:
         """Read `near`, which is a latitude and longitude or a place, and the radius around it."""
-        radius = _RADIUS.parse(radius_km)
+        radius = REQUEST.parse("radius_km", radius_km)
         if near is None:
             if radius is not None:
-                raise UserError("radius_km needs a centre. Add near, as LAT,LON or as a place.")
+                raise RequestError("radius_km needs a centre. Add near, as LAT,LON or as a place.")
             return None
         if not self.catalogue.has_coordinates:
-            raise UserError("near needs latitudes and longitudes, and these places have none.")
+            raise RequestError("near needs latitudes and longitudes, and these places have none.")
         return Area(self._centre(near, user), radius)
 
     def allowed(self, area: Area | None, category: str | Iterable[str] | None) -> np.ndarray:
@@ -113,7 +106,9 @@ class Places:
             allowed[:] = False
             allowed[self._of_categories(category)] = True
         if area and area.radius_km is not None:
-            allowed &= distance_km(area.centre, self.coordinates) <= area.radius_km
+            is_inside = np.zeros_like(allowed)
+            is_inside[self.catalogue.within(area.centre, area.radius_km)] = True
+            allowed &= is_inside
         return allowed
 
     def describe(self, places: np.ndarray) -> dict[str, Any]:
@@ -141,7 +136,7 @@ class Places:
 
     def _listing(self, places: list[int]) -> str:
         lines = []
-        for place in places[:_MOST_MATCHES_LISTED]:
+        for place in places[:_MAX_MATCHES_LISTED]:
             latitude, longitude = self.coordinates[place]
             position = "" if np.isnan(latitude) else f"at {latitude:.5f},{longitude:.5f}"
             kinds = ", ".join(self.catalogue.categories[place][-2:])
@@ -157,16 +152,16 @@ class Places:
             latitude, longitude = map(float, parts)
         except (ValueError, TypeError):
             if len(parts) != 1 and near not in self:
-                raise UserError(f"near must be LAT,LON or a place, not {near!r}.") from None
+                raise RequestError(f"near must be LAT,LON or a place, not {near!r}.") from None
             place = self.find(near)
             if self.is_hidden_from(user, place):
-                raise UserError(f"{near!r} is a private place. Give near as LAT,LON.") from None
+                raise RequestError(f"{near!r} is a private place. Give near as LAT,LON.") from None
             centre = self.coordinates[place]
             if np.isnan(centre).any():
-                raise UserError(f"{near!r} has no position. Give near as LAT,LON.") from None
+                raise RequestError(f"{near!r} has no position. Give near as LAT,LON.") from None
             return centre
         if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-            raise UserError(
+            raise RequestError(
                 f"near is {near!r}, but must be a latitude from -90 to 90 and then a longitude "
                 "from -180 to 180."
             )
@@ -174,7 +169,7 @@ class Places:
 
     def _of_categories(self, category: str | Iterable[str]) -> list[int]:
         if not self._by_category:
-            raise UserError("category cannot be used: these places have no categories.")
+            raise RequestError("category cannot be used: these places have no categories.")
         if isinstance(category, str):
             category = [category] if _key(category) in self._by_category else split_list(category)
         elif not isinstance(category, Iterable):
@@ -182,16 +177,14 @@ class Places:
         places: list[int] = []
         for name in list(map(str, category)) or [""]:
             if _key(name) not in self._by_category:
-                known = {kind for own in self.catalogue.categories for kind in own}
-                commonest = sorted(
-                    known, key=lambda k: (-len(self._by_category.get(_key(k), ())), k)
-                )
+                known = self.catalogue.category_names
+                commonest = sorted(known, key=lambda k: -len(self._by_category.get(_key(k), ())))
                 hint = did_you_mean(name, known) or f" The commonest: {', '.join(commonest[:8])}."
                 if whole := next((k for k in commonest if name in re.split(r"\s*[,;]\s*", k)), ""):
                     hint = (
                         f" {whole!r} is one category. To split it, convert with --list_separator."
                     )
-                raise UserError(f"No place has the category {name!r}.{printable(hint)}")
+                raise UnknownIdError(f"No place has the category {name!r}.{printable(hint)}")
             places += self._by_category[_key(name)]
         return places
 
@@ -207,7 +200,7 @@ def list_column(lists: list[list[str]]) -> np.ndarray:
 
 
 def _key(name: str) -> str:
-    """Letter case, spacing, the kind of apostrophe and how accents are encoded do not count."""
+    """Return the form of a name that is compared: without case, spacing or kinds of apostrophe."""
     plain = unicodedata.normalize("NFKC", name).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return " ".join(plain.casefold().split())
 

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recbole_poi.artifacts.layout import RESULT
+from recbole_poi.artifacts.run_folder import TrainedRun, read_run, save_run
+from recbole_poi.config.request_options import REQUEST
+from recbole_poi.config.run_settings import DISCOVER
 from recbole_poi.data.cases import whole_histories
-from recbole_poi.errors import UserError
-from recbole_poi.experiment.run_folder import RESULT, SavedRun, read_run
-from recbole_poi.serving.abilities import Abilities
+from recbole_poi.errors import RequestError, RunFolderError
 from recbole_poi.serving.map_page import write_map
-from recbole_poi.serving.places import Places
-from recbole_poi.serving.ranker import Ranker, Wish
-from recbole_poi.serving.visitors import Visitors
-from recbole_poi.settings import Setting
+from recbole_poi.serving.places import PlaceLookup
+from recbole_poi.serving.probes import Probes
+from recbole_poi.serving.ranker import Ranker, Request
+from recbole_poi.serving.users import UserStore
 
-_TOP = Setting("top", 10, "int", "[1, inf)", "It is how many places to return.")
-_NEW_ONLY, _REASONS = (Setting(name, False, "bool") for name in ("new_only", "reasons"))
 _FOR_NEW_USERS = {"discover": "Locus, CARec or EASE", "next": "Locus or GRU"}
 
 Near = str | Sequence[float] | None
@@ -38,7 +38,7 @@ def load(folder: File) -> "Recommender":
     path = Path(folder).expanduser()
     inside = sorted([*path.glob(f"best/{RESULT}"), *path.glob(f"runs/*/seed-*/{RESULT}")])
     if inside and not (path / RESULT).exists():
-        raise UserError(
+        raise RunFolderError(
             f"{path} holds a sweep or a comparison. Give one of its run folders, such as "
             f"{inside[0].parent}."
         )
@@ -47,7 +47,7 @@ def load(folder: File) -> "Recommender":
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A list in each of many rows sets off full garbage collections, which outlast the scoring."""
+    """Pause the garbage collector, which a list in each of many rows would keep setting off."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -58,31 +58,38 @@ def _collector_paused() -> Iterator[None]:
 
 
 class Recommender:
-    """Recommends from a saved model. docs/recommend.md describes the options and the columns.
+    """Recommends places from a trained model. `fit` and `load` return one.
 
-    What a caller should know about an answer is in its `attrs["notes"]`, and is logged once.
+    An answer is a DataFrame with a row per place, best first: `rank`, `item_id`, `name`,
+    `categories`, `latitude`, `longitude`, `distance_km`, `score`, `reasons` and `source`. What a
+    caller should know about it is in its `attrs["notes"]`, and is logged once.
 
     Attributes:
         result: What training reported: the model, the task and the metrics.
     """
 
-    def __init__(self, run: SavedRun) -> None:
+    def __init__(self, run: TrainedRun) -> None:
         self.result = run.result
-        self._places = Places(run.data)
+        self._run = run
+        self._places = PlaceLookup(run.data)
         timezone = run.result.manifest.get("options", {}).get("timezone")
-        self._visitors = Visitors(run.data, self._places, timezone)
-        self._abilities = Abilities(run)
-        self._ranker = Ranker(run, self._places, self._visitors, self._abilities)
+        self._users = UserStore(run.data, self._places, timezone)
+        self._probes = Probes(run)
+        self._ranker = Ranker(run, self._places, self._users, self._probes)
 
     @property
     def users(self) -> list[str]:
         """The ids of the known users."""
-        return self._visitors.ids[1:]
+        return self._users.ids[1:]
 
     @property
     def serves_new_users(self) -> bool:
         """Whether the model can recommend from `visited` alone."""
-        return self._abilities.serves_new_users
+        return self._probes.serves_new_users
+
+    def save(self, folder: File) -> None:
+        """Write a run folder, which `load` reads. It holds every user's check-ins."""
+        save_run(self._run, Path(folder))
 
     def recommend(
         self,
@@ -117,29 +124,29 @@ class Recommender:
         Raises:
             UserError: Something is unknown or ambiguous, or the model cannot do what is asked.
         """
-        index = 0 if user is None else self._visitors.find(user)
-        newer = self._visitors.read_visits(visited)  # First, so that its `now` is not after at's.
-        wish = self._wish(top, near, radius_km, category, at, new_only, user=index)
-        notes = self._visitors.notes_on_columns(visited)
+        index = 0 if user is None else self._users.find(user)
+        newer = self._users.read_visits(visited)  # First, so that its `now` is not after at's.
+        request = self._request(top, near, radius_km, category, at, new_only, user=index)
+        notes = self._users.notes_on_columns(visited)
         if hidden := [v for v in newer if self._places.is_hidden_from(index, v.place)]:
             newer = [visit for visit in newer if visit not in hidden]
             notes.append("Visits to other people's private places are left out.")
         if newer and not index and not self.serves_new_users:
-            raise UserError(
+            raise RequestError(
                 f"{self.result.model} cannot serve a new user: it learns a vector for each known "
                 f"one. Train {_FOR_NEW_USERS[self.result.task]}, or give no visits to get popular "
                 "places."
             )
-        histories = self._visitors.history(index, newer, wish.at)
+        histories = self._users.history(index, newer, request.at)
         notes += self._ranker.notes_on_visits(newer)
         table = self._ranker.for_histories(
-            histories, wish, notes, extended=bool(newer), reasons=True
+            histories, request, notes, extended=bool(newer), reasons=True
         )
         if map_file is not None:
             whom = f"user {user}" if index else "a new user"
             title = f"Places for {whom}" if index or newer else "Popular places"
             seen = histories.visits.place[histories.rows()[1]]
-            write_map(map_file, table, self._places, title=title, visited=seen, area=wish.area)
+            write_map(map_file, table, self._places, title=title, visited=seen, area=request.area)
         return table
 
     def recommend_many(
@@ -159,16 +166,16 @@ class Recommender:
         The options and the rows are those of `recommend`, with `user_id` first. Reasons can cost
         more than the ranking, so they are empty unless `reasons` is set.
         """
-        wish = self._wish(top, near, radius_km, category, at, new_only)
+        request = self._request(top, near, radius_km, category, at, new_only)
         if users is None:
-            indices = np.arange(1, len(self._visitors.ids))
+            indices = np.arange(1, len(self._users.ids))
         else:
             listed = users if pd.api.types.is_list_like(users) else [users]
-            indices = np.array([self._visitors.find(user) for user in listed], dtype=np.int64)
-        histories = whole_histories(self._visitors.visits, indices)
+            indices = np.array([self._users.find(user) for user in listed], dtype=np.int64)
+        histories = whole_histories(self._users.visits, indices)
         with _collector_paused():
             return self._ranker.for_histories(
-                histories, wish, [], reasons=_REASONS.parse(reasons), name_users=True
+                histories, request, [], reasons=REQUEST.parse("reasons", reasons), name_users=True
             )
 
     def similar(
@@ -182,11 +189,11 @@ class Recommender:
         map_file: File | None = None,
     ) -> pd.DataFrame:
         """List the places most like one, given by id or name. The rest is as in `recommend`."""
-        wish, index = self._wish(top, near, radius_km, category), self._places.find(place)
-        table = self._ranker.similar_to(index, wish)
+        request, index = self._request(top, near, radius_km, category), self._places.find(place)
+        table = self._ranker.similar_to(index, request)
         if map_file is not None:
             if self._places.is_private[index]:
-                raise UserError(f"{place!r} is a private place, so no map shows it.")
+                raise RequestError(f"{place!r} is a private place, so no map shows it.")
             title = f"Places like {self._places.label(index)}"
             write_map(
                 map_file,
@@ -194,12 +201,12 @@ class Recommender:
                 self._places,
                 title=title,
                 visited=np.array([index]),
-                area=wish.area,
+                area=request.area,
                 visited_heading="Compared with",
             )
         return table
 
-    def _wish(
+    def _request(
         self,
         top: Any,
         near: Near,
@@ -208,18 +215,18 @@ class Recommender:
         at: Any = None,
         new_only: Any = False,
         user: int = 0,
-    ) -> Wish:
+    ) -> Request:
         if at is not None and self.result.protocol["query_time"] != "target":
-            raise UserError(
+            raise RequestError(
                 f"This {self.result.model} was trained with query_time=last: it was never told "
                 "when a visit happens, so it cannot use at. Leave that out, or train Locus or "
                 "STELLAR with --task=next --query_time=target."
             )
         area = self._places.area(near, radius_km, user)
-        return Wish(
-            top=min(_TOP.parse(top), len(self._places.catalogue)),
+        return Request(
+            top=min(REQUEST.parse("top", top), len(self._places.catalogue)),
             area=area,
             allowed=self._places.allowed(area, category),
-            at=None if at is None else self._visitors.clock.read(at),
-            new_only=_NEW_ONLY.parse(new_only) or self.result.task == "discover",
+            at=None if at is None else self._users.clock.read(at),
+            new_only=REQUEST.parse("new_only", new_only) or self.result.task == DISCOVER,
         )

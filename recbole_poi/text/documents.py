@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from recbole_poi.data.cache import Arrays
 from recbole_poi.data.training import TrainingData
-from recbole_poi.data.visits import count_matrix
+from recbole_poi.ops.indexing import count_matrix
 from recbole_poi.text.tokens import tokenize
 
 _TEXTS_PER_BLOCK = 40_000

@@ -17,7 +17,7 @@ _FALSE_FRIENDS = frozenset(
     hell lame lie mad no ok pain pressure sentence sin sure top tout vile war""".split()  # noqa: SIM905
 )
 _PLAIN_SHARE = 0.08
-_FEWEST_LETTERS = 40
+_MIN_LETTERS = 40
 _SAMPLE_LENGTH = 600
 _TAGS_AND_LINKS = re.compile(r"[#@]\w+|https?://\S+")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -41,7 +41,7 @@ def is_foreign(text: str, sentiment_words: Container[str]) -> bool:
     words = _LETTERS.findall(_TAGS_AND_LINKS.sub(" ", text[:_SAMPLE_LENGTH]).lower())
     if sum(word in _ENGLISH for word in words) >= _PLAIN_SHARE * len(words):
         return False
-    if sum(map(len, words)) < _FEWEST_LETTERS:
+    if sum(map(len, words)) < _MIN_LETTERS:
         doubtful = sum(word in _FALSE_FRIENDS for word in words)
         sure = sum(word in sentiment_words and word not in _FALSE_FRIENDS for word in words)
         if doubtful <= sure:

@@ -1,4 +1,4 @@
-"""How each user felt about each place, on CARec's five levels."""
+"""How each user sentiment_levels about each place, on CARec's five levels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -69,7 +69,6 @@ def _sources(data: TrainingData) -> Iterator[tuple[str, sp.csr_array]]:
         levels.data = 1.0 + np.digitize(levels.data, CUT_POINTS)
         yield "text", levels
     if (ratings := data.known_rating) is not None:
-        low, high = np.nanmin(ratings), np.nanmax(ratings)
-        if low < 1 or high > 5:
-            ratings = 3 + 4 * (ratings - (low + high) / 2) / (high - low or 1)
+        low, high = data.rating_scale
+        ratings = 3 + 4 * (ratings - (low + high) / 2) / (high - low or 1)
         yield "ratings", data.pair_means(ratings)

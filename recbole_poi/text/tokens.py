@@ -39,7 +39,7 @@ def tokenize(text: str) -> list[str]:
     No token spans white space, so a text may be cut there first.
     """
     if (bare := text.strip(_PUNCTUATION)).isascii() and bare.isalpha():  # Most pieces of a text.
-        return [bare.lower()] * _has_content(bare.lower())
+        return [bare.lower()] if _has_content(bare.lower()) else []
     text = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     text = _NOT_WORDS.sub(" ", text)
     text = _HASHTAG.sub(lambda tag: " " + _CAMEL_CASE_JOINT.sub(" ", tag[1]), text).lower()

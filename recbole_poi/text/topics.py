@@ -4,18 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+from pydantic import Field
 
+from recbole_poi.config.schema import Settings
 from recbole_poi.data.cache import Arrays
 from recbole_poi.data.training import TrainingData
 from recbole_poi.text.documents import documents
 
 _TOPIC_WORD_PRIOR = 0.01
-_MOST_WORDS = 20_000
+_MAX_WORDS = 20_000
 _COMMON_SHARE = 0.3  # A word used by more users than this tells none of them apart.
-_FEWEST_FOR_COMMON = 1000
+_MIN_FOR_COMMON = 1000
 _DOCUMENTS_PER_UPDATE = 500
 _WORDS_PER_TOPIC = 10
 _SEED = 0  # Fixed, so that runs with different seeds share the text work.
+
+
+class TopicSettings(Settings):
+    n_topics: int = Field(ge=2, description="LDA's topics.")
+    topic_passes: int = Field(ge=1, description="LDA's passes over the user documents.")
 
 
 @dataclass(frozen=True)
@@ -63,9 +70,9 @@ def _fit(data: TrainingData, n_topics: int, passes: int) -> Arrays:
     bags = documents(data)
     writers = np.flatnonzero(np.diff(bags.users.indptr))
     used_by = np.bincount(bags.users.indices, minlength=len(bags.words))
-    too_many = _COMMON_SHARE * max(len(writers), _FEWEST_FOR_COMMON)
+    too_many = _COMMON_SHARE * max(len(writers), _MIN_FOR_COMMON)
     usable = np.flatnonzero((used_by >= 2) & (used_by <= too_many))
-    kept = usable[np.argsort(-used_by[usable], kind="stable")[:_MOST_WORDS]]
+    kept = usable[np.argsort(-used_by[usable], kind="stable")[:_MAX_WORDS]]
     if not len(kept):
         return {}
     counts = sp.vstack([bags.users[:, kept], bags.places[:, kept]], format="csr")

@@ -13,14 +13,7 @@ ROWS = "user,place,time,text\né,p,2020-04-03 18:30,très\nb,p,Fri Apr 03 18:30:
 @pytest.fixture
 def command(write, tmp_path):
     source = write("visits.csv", ROWS)
-    return [
-        "convert",
-        "table",
-        str(source),
-        f"--data_path={tmp_path / 'my sets'}",
-        "--dataset",
-        "a",
-    ]
+    return ["convert", "table", str(source), f"--data_path={tmp_path / 'my sets'}", "--dataset=a"]
 
 
 def contents(folder):
@@ -38,9 +31,9 @@ def test_prints_the_summary_and_the_next_command(command, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        ("--timezon=UTC", "Did you mean --timezone?"),
+        ("--timezon=UTC", "Did you mean timezone?"),
         ("--timezone=America/NewYork", "Did you mean America/New_York?"),
-        ("--min_user_checkins=-1", "whole number"),
+        ("--min_user_checkins=-1", "must be in [0, inf)"),
         ("--min_user_checkins=9", "No check-in is left"),
         ("--bbox=1,2,3", "south,west,north,east"),
         ("--since=03/04/2020", "2019-12-31"),
@@ -51,14 +44,15 @@ def test_prints_the_summary_and_the_next_command(command, tmp_path, capsys):
         ("--config_files=nowhere.yaml", "nowhere.yaml"),
         ("--dataset=demo", "built-in city"),
         ("--dataset=../up", "plain name"),
-        ("--dataset", "expected one argument"),
+        ("--dataset", "needs a value"),
     ],
 )
 def test_a_mistake_is_one_message_and_loses_nothing(command, tmp_path, capsys, extra, message):
     main(command)
     before = contents(tmp_path)
     capsys.readouterr()
-    assert main([*command, extra]) == 2
+    others = [word for word in command if word.partition("=")[0] != extra.partition("=")[0]]
+    assert main([*others, extra]) == 2
     out, error = capsys.readouterr()
     assert (out, error.count("\n")) == ("", 1)
     assert message in error

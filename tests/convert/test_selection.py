@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from recbole_poi import UserError
-from recbole_poi.data.store import read_manifest
+from recbole_poi.data.storage.manifest import read_manifest
 
 PLACES = (
     "id,city,categories,lat,lon\n"

@@ -8,7 +8,7 @@ import pytest
 
 from recbole_poi import UserError
 from recbole_poi.convert.source_file import MAX_LINE_BYTES
-from recbole_poi.data.store import read_manifest
+from recbole_poi.data.storage.manifest import read_manifest
 
 ROW = b'{"user_id":"u","business_id":"b","date":"2012-08-01","text":"%s"}\n'
 # The tips come first and the businesses last, unlike in the result.

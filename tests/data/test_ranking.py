@@ -2,8 +2,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from recbole_poi.data.geo import distance_km, positions_km
-from recbole_poi.data.ranking import target_ranks, tie_order, top_places
-from recbole_poi.data.sampling import draw_unvisited
+from recbole_poi.ops.sampling import draw_unvisited
+from recbole_poi.ops.topk import target_ranks, tie_order, top_places
 
 
 def test_ranks_and_top_lists_equal_a_full_sort_with_ties():

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from pandas._libs.parsers import STR_NA_VALUES
 
 from recbole_poi import UserError
-from recbole_poi.data.store import read_dataset, read_manifest, write_dataset
+from recbole_poi.data.storage.manifest import read_manifest
+from recbole_poi.data.store import read_dataset, write_dataset
 from recbole_poi.data.tables import Tables
 
 AWKWARD = [*sorted(STR_NA_VALUES), "[PAD]", "007", '"', "a\tb", "a\nb", " ", "%41", "%", "\ufeffx"]

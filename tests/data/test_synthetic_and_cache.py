@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from recbole_poi.data.cache import Stages
+from recbole_poi.data.cache import ArrayCache
 from recbole_poi.data.synthetic import synthetic_city
 
 
@@ -31,9 +31,8 @@ def test_a_stage_is_computed_once_per_key_and_again_if_its_file_is_damaged(tmp_p
     calls = []
 
     def get(key):
-        return Stages(tmp_path).cached(
-            "stage", key, lambda: calls.append(key) or {"a": np.ones(key)}
-        )
+        cache = ArrayCache(tmp_path)
+        return cache.get("stage", key, lambda: calls.append(key) or {"a": np.ones(key)})[0]
 
     assert [len(get(key)["a"]) for key in (2, 2, 3)] == [2, 2, 3]
     for file in tmp_path.glob("*.npz"):

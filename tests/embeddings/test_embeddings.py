@@ -7,6 +7,7 @@ from recbole.model.abstract_recommender import SequentialRecommender
 from torch.nn.functional import logsigmoid
 
 from recbole_poi import UserError, register_model
+from recbole_poi.config.schema import Schema
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.embeddings.cape import Cape
@@ -14,15 +15,16 @@ from recbole_poi.embeddings.geo_teaser import preference_pairs
 from recbole_poi.embeddings.geo_tree import build_tree
 from recbole_poi.embeddings.sampling_loss import sampling_loss
 from recbole_poi.embeddings.sentences import neighbours, sentence_numbers
-from recbole_poi.embeddings.vectors import place_vectors, save_word2vec
+from recbole_poi.embeddings.vectors import METHODS, place_vectors, save_word2vec
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.host.building import new_model
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.declared import embedding_settings
+from recbole_poi.training.building import new_model
 
 
 def defaults(method, **changes):
-    return {name: s.default for name, s in embedding_settings(method).items()} | changes
+    return (
+        Schema(METHODS[method].settings_class, METHODS[method].default_settings).defaults | changes
+    )
 
 
 def vectors(source, method, **settings):

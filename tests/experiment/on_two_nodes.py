@@ -15,7 +15,7 @@ from ray.tune.stopper import TimeoutStopper
 import recbole_poi
 from recbole_poi.cli.main import main
 from recbole_poi.experiment.tuning import sweep
-from recbole_poi.models.carec.model import CARec
+from recbole_poi.models.content.carec.model import CARec
 
 
 @recbole_poi.register_model
@@ -28,17 +28,17 @@ class Superstitious(CARec):
         super().__init__(config, dataset)
 
 
-def without_the_data_set(*arguments, search=sweep.search):
+def without_the_data_set(*arguments, search=sweep.search, **options):
     Path("town").rename("hidden")
     try:
-        search(*arguments)
+        search(*arguments, **options)
     finally:
         Path("hidden").rename("town")
 
 
 def time_is_up(stopper):
     """The budget ends during the fourth trial, however slow this machine is."""
-    return len(json.loads(Path("timed/sweep.json").read_bytes())["trials"]) == 3 and seen[0] > 6
+    return Path("timed/sweep.jsonl").read_text().count('"outcome"') == 3 and seen[0] > 6
 
 
 def counted(stopper, trial, result):

@@ -7,12 +7,12 @@ from helpers import tables
 
 import recbole_poi
 from recbole_poi import UserError
+from recbole_poi.artifacts.result import read_ranks
 from recbole_poi.cli.main import main
+from recbole_poi.config.yaml_files import PROPERTIES
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.comparison import runner
-from recbole_poi.experiment.run_folder import read_ranks
-from recbole_poi.properties_folder import PROPERTIES
 
 
 @pytest.fixture

@@ -9,10 +9,11 @@ from recbole.model.general_recommender import BPR, NGCF
 
 import recbole_poi
 from recbole_poi import UserError
+from recbole_poi.artifacts.result import read_result
+from recbole_poi.artifacts.run_folder import read_run
+from recbole_poi.config.run_settings import RunSettings
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
-from recbole_poi.experiment.run_folder import read_result, read_run
-from recbole_poi.host.declared import run_settings
 from recbole_poi.models import registry
 from recbole_poi.models.closed_form import require_square_table
 
@@ -171,12 +172,8 @@ def test_a_setting_with_no_effect_is_noted(run, model, settings, unused):
 def test_no_setting_that_a_model_uses_is_noted(model, town):
     trainer, _ = trained(town, model)
     config = trainer.config
-    assert (
-        not config.settings.keys()
-        - config.keys_read
-        - run_settings(config["task"])
-        - {"stopping_batches"}
-    )
+    unread = config.settings.keys() - config.keys_read
+    assert unread <= {*RunSettings.model_fields, "stopping_batches"}
 
 
 @pytest.mark.parametrize(("model", "settings"), [("BERT4Rec", {"loss_type": "BPR"}), ("LINE", {})])

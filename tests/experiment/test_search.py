@@ -2,60 +2,74 @@
 
 import os
 import shutil
-from dataclasses import replace
-from types import SimpleNamespace
+import sys
+import tempfile
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
 
 import pytest
 from helpers import with_split_column
 
 import recbole_poi
 from recbole_poi import UserError
+from recbole_poi.config.run_settings import TuneOptions
+from recbole_poi.config.schema import Schema
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.tuning import cluster, sweep
-from recbole_poi.experiment.tuning.journal import COMPLETE, OUT_OF_TIME, Journal, Trial
-from recbole_poi.experiment.tuning.search import Proposals, pruner
+from recbole_poi.experiment.tuning.search import RunningTrials
 from recbole_poi.experiment.tuning.space import parse_space
+from recbole_poi.experiment.tuning.study import COMPLETE, OUT_OF_TIME, Study, Trial
 from recbole_poi.experiment.tuning.trial import run_trial
-from recbole_poi.experiment.workspace import take_options
 from recbole_poi.files import lock_folder
-from recbole_poi.models.registry import OUR_MODELS
+from recbole_poi.models import OUR_MODELS
 
 EMBEDDED = [f"GRU+{name}" for name in ("Random", "SG", "POI2Vec", "GeoTeaser", "CAPE")]
 
 
 @pytest.fixture(autouse=True)
-def no_ray(monkeypatch):
+def no_ray(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started."))
 
 
 def planned(model, space=None, **flags):
+    """Return the trials' configuration, and a study in a new folder."""
     given = {"model": model, **flags}
-    options = take_options("tune", given)
-    recipe, written = sweep._recipe_and_space(given, space, flags)
-    searched = parse_space(written, recipe.model_class, recipe.fixed)
-    return recipe, sweep._plan(searched, options, recipe.config({}), None)
+    options = Schema(TuneOptions).take(given)
+    config, written = sweep._config_and_space(given, space, flags)
+    searched = parse_space(written, config.model_class, config.fixed)
+    grid, _ = sweep._grid_and_count(searched, options)
+    folder = Path(tempfile.mkdtemp(dir="."))
+    return config, partial(Study, folder, searched, grid, maximize=True, grace_epochs=2, seed=0)
 
 
-def proposed(plan, count=None):
-    proposals = Proposals(plan)
-    return [plan.space.decode(proposals.suggest(str(n))) for n in range(count or plan.trials)]
+def proposed(study, count):
+    proposals = filter(None, (study.propose() for _ in range(count)))
+    return [point for _, point in proposals]
 
 
-def finished(points, curve=()):
-    return [Trial(n, point, COMPLETE, 0.1, list(curve)) for n, point in enumerate(points, 1)]
+def run_one(study, status=COMPLETE, scores=(0.1,)):
+    started, point = study.propose()
+    curve = list(enumerate(scores, 1))
+    for epoch, score in curve:
+        started.report(score, epoch)
+        started.should_prune()
+    study.finish(started, Trial(0, point, status, scores[-1], curve))
+    return point
 
 
 @pytest.mark.parametrize("model", [*OUR_MODELS, "BPR", "LightGCN", *EMBEDDED])
 def test_every_default_space_gives_valid_settings(model):
-    recipe, plan = planned(model)
-    for point in proposed(plan, min(3, plan.trials)):
-        assert point.items() <= recipe.config(point).settings.items()
+    config, study = planned(model)
+    for point in proposed(study(), 3):
+        assert point.items() <= config.resolve(point).settings.items()
 
 
 def test_the_first_trial_has_the_defaults_and_a_flag_leaves_the_space():
-    _, plan = planned("LightGCN", embedding_size=16)
-    assert proposed(plan, 1) == [{"learning_rate": 0.001, "n_layers": 2, "reg_weight": 1e-5}]
+    _, study = planned("LightGCN", embedding_size=16)
+    assert proposed(study(), 1) == [{"learning_rate": 0.001, "n_layers": 2, "reg_weight": 1e-5}]
 
 
 def test_each_kind_of_dimension():
@@ -66,45 +80,56 @@ def test_each_kind_of_dimension():
         "reg_weight": {"uniform": ["0", "1"]},
         "clip_grad_norm": {"choice": ["~", {"max_norm": "5"}]},
     }
-    points = proposed(planned("LightGCN", space, trials=40)[1])
+    points = proposed(planned("LightGCN", space, trials=40)[1](), 40)
     assert [point["embedding_size"] for point in points] == [8, 16] * 20
     assert {point["n_layers"] for point in points} == {1, 2, 3}
     assert sum(point["learning_rate"] < 1e-3 for point in points) > 10
-    assert {str(point["clip_grad_norm"]) for point in points} == {"None", "{'max_norm': 5}"}
+    assert {str(point["clip_grad_norm"]) for point in points} == {"None", "{'max_norm': 5.0}"}
 
 
 def test_a_small_space_is_tried_once_and_resumes_with_what_is_missing():
-    _, plan = planned("ItemKNN", {"k": {"grid": [1, 2]}, "shrink": {"choice": [0, 5]}})
-    points = proposed(plan)
+    _, study = planned("ItemKNN", {"k": {"grid": [1, 2]}, "shrink": {"choice": [0, 5]}})
+    first = study()
+    points = [proposed(first, 1)[0], run_one(first), proposed(first, 1)[0], run_one(first)]
     assert [tuple(point.values()) for point in points] == [(1, 0), (1, 5), (2, 0), (2, 5)]
-    assert proposed(replace(plan, finished=finished(points[1::2])), 2) == points[::2]
+    assert proposed(study(), 4) == points[::2]
 
 
 def test_a_resumed_search_repeats_no_trial():
-    _, plan = planned("EASE")
-    before = proposed(plan, 3)
-    assert not [p for p in proposed(replace(plan, finished=finished(before)), 3) if p in before]
+    _, study = planned("EASE")
+    first = study()
+    before = [run_one(first) for _ in range(3)]
+    assert not [point for point in proposed(study(), 3) if point in before]
 
 
 def test_no_point_is_tried_twice_and_an_exhausted_space_ends_the_sweep():
-    proposals = Proposals(planned("ItemKNN", {"k": {"integer": [1, 4]}})[1])
-    assert sorted(proposals.suggest(str(n))["k"] for n in range(4)) == [1, 2, 3, 4]
-    assert proposals.suggest("4") == Proposals.FINISHED
+    _, study = planned("ItemKNN", {"k": {"integer": [1, 4]}})
+    assert sorted(point["k"] for point in proposed(study(), 5)) == [1, 2, 3, 4]
 
 
 def test_pruning_remembers_earlier_trials():
-    _, plan = planned("BPR", grace_epochs=2)
-    asha = pruner(replace(plan, finished=finished([{}], curve=[(1, 0.4), (2, 0.5)])))
-    worse = SimpleNamespace(trial_id="new")
-    asha.on_trial_add(None, worse)
-    steps = [asha.on_trial_result(None, worse, {"epoch": n, "score": 0.1}) for n in (1, 2)]
-    assert steps == ["CONTINUE", "STOP"]
+    config, study = planned("BPR")
+    run_one(study(), scores=(0.4, 0.5))
+    running = RunningTrials(study(), config.resolve({}))
+    running.start("worse")
+    reports = [{"epoch": epoch, "score": 0.1, "last": False} for epoch in (1, 2)]
+    assert [running.report("worse", report) for report in reports] == [False, True]
+
+
+def test_half_a_line_that_a_kill_left_loses_no_finished_trial():
+    _, study = planned("EASE")
+    point = run_one(study())
+    with (study.args[0] / "sweep.jsonl").open("ab") as journal:
+        journal.write(b'{"op_code": 4, "wor')
+    run_one(study())
+    assert [trial.point == point for trial in study().trials()] == [True, False]
 
 
 def test_an_embeddings_settings_apply_only_with_it():
     space = {"poi_embedding": {"grid": ["SG", "CAPE"]}, "cape_alpha": {"uniform": [0, 1]}}
-    recipe, plan = planned("GRU", space)
-    assert ["cape_alpha" in recipe.config(p).settings for p in proposed(plan, 2)] == [False, True]
+    config, study = planned("GRU", space)
+    has_alpha = ["cape_alpha" in config.resolve(point).settings for point in proposed(study(), 2)]
+    assert has_alpha == [False, True]
 
 
 @pytest.fixture
@@ -112,19 +137,18 @@ def scripted(monkeypatch, data_path, tmp_path):
     """Tune with no Ray: the trials take Optuna's points in turn, and end as the test says."""
 
     def tune(*endings, **settings):
-        def run_trials(plan, job, options, journal, folder):
-            points = proposed(plan, len(endings))
-            for point, (status, epochs) in zip(points, endings, strict=True):
-                curve = [(epoch, epoch / 10) for epoch in range(1, epochs + 1)]
-                journal.add(Trial(0, point, status, curve[-1][1], curve))
-            journal.seconds += plan.seconds or 0
-            journal.write(folder)
-            ran.extend([plan, job.recipe])
+        def search(study, inputs, *_, trials, seconds):
+            for status, epochs in endings:
+                run_one(study, status, [epoch / 10 for epoch in range(1, epochs + 1)])
+            study.note("seconds", study.notes.get("seconds", 0) + (seconds or 0))
+            asked.update(trials=trials, config=inputs.config, grid=study.grid)
 
-        ran = []
-        monkeypatch.setattr(sweep, "_run_trials", run_trials)
+        asked = {}
+        monkeypatch.setattr(sweep, "ray_session", lambda *_, **__: nullcontext())
+        monkeypatch.setattr(sweep, "trial_resources", lambda *_: {"gpu": 0})
+        monkeypatch.setattr(sweep, "search", search)
         common = {"dataset": "town", "data_path": data_path, "output": tmp_path / "sweep"}
-        return recbole_poi.tune(**common | settings), *ran
+        return recbole_poi.tune(**common | settings), asked
 
     return tune
 
@@ -133,8 +157,8 @@ def test_a_fixed_setting_applies_to_the_trials_whose_embedding_has_it(scripted):
     space = {"poi_embedding": {"grid": ["SG", "Random", "~"]}}
     first = scripted((COMPLETE, 1), model="GRU", space=space, epochs=1, embedding_epochs="2")[0]
     assert first.settings["embedding_epochs"] == 2
-    _, plan, recipe = scripted((COMPLETE, 1), resume=True)
-    held = [recipe.config(point).settings.get("embedding_epochs") for point in plan.grid]
+    _, asked = scripted((COMPLETE, 1), resume=True)
+    held = [asked["config"].resolve(point)["embedding_epochs"] for point in asked["grid"]]
     assert held == [2, None, None]
     with pytest.raises(UserError, match="embedding_epochs was 2 and is now 3"):
         scripted(resume=True, embedding_epochs=3)
@@ -161,20 +185,20 @@ def test_trials_cut_short_by_the_time_budget_are_run_again(scripted, line):
     options = {"model": "EASE", "space": {"reg_weight": line}, "trials": 3, "time_budget_s": 10}
     first = scripted((COMPLETE, 1), (OUT_OF_TIME, 3), **options)[0]
     cut_short = [(1, COMPLETE, 0.1), (2, OUT_OF_TIME, 0.3)]
-    assert summary(*scripted(resume=True)) == cut_short  # With no time left, nothing runs.
+    assert summary(scripted(resume=True)[0]) == cut_short  # With no time left, nothing runs.
     assert summary(scripted((OUT_OF_TIME, 2), resume=True, time_budget_s=11)[0]) == cut_short
 
-    last, plan, _ = scripted((COMPLETE, 5), (COMPLETE, 2), resume=True, time_budget_s=99)
-    assert (plan.trials, len(plan.finished)) == (2, 1)
+    last, asked = scripted((COMPLETE, 5), (COMPLETE, 2), resume=True, time_budget_s=99)
+    assert asked["trials"] == 2
     assert summary(last) == [(1, COMPLETE, 0.1), (2, COMPLETE, 0.5), (3, COMPLETE, 0.2)]
-    points = [trial.point["reg_weight"] for trial in Journal.read(last.output).trials]
+    points = [trial.point["reg_weight"] for trial in last.trials]
     assert points[1] == first.trials[1].point["reg_weight"] and len(set(points)) == 3
 
 
 def test_a_trial_reports_each_epoch_and_test_rows_change_nothing(town, tmp_path):
     def reports(source):
-        recipe, seen = planned("GRU", epochs=3, data_path=tmp_path, dataset=".")[0], []
-        run_trial({}, sweep._job(recipe, SplitData.from_tables(source), 1), seen.append)
+        config, seen = planned("GRU", epochs=3, data_path=tmp_path, dataset=".")[0], []
+        run_trial({}, sweep._trial_inputs(config, SplitData.from_tables(source), 1), seen.append)
         return [(report.get("epoch"), report["score"]) for report in seen]
 
     source = with_split_column(town)
@@ -218,8 +242,8 @@ def test_trials_get_the_gpus_that_were_asked_for(
     def init(*_, num_gpus, **__):
         seen["ray"] = num_gpus, os.environ["CUDA_VISIBLE_DEVICES"]
 
-    def search(plan, job, resources, *_):
-        seen["trial"] = job.use_gpu, resources["gpu"] > 0
+    def search(study, inputs, resources, *_, **__):
+        seen["trial"] = inputs.use_gpu, resources["gpu"] > 0
         raise KeyboardInterrupt
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
@@ -237,8 +261,8 @@ def test_a_sweep_that_never_ended_is_continued_by_its_own_command(scripted, tmp_
     settings = {"model": "BPR", "epochs": 1, "trials": 3}
     scripted((COMPLETE, 1), (COMPLETE, 1), **settings)
     shutil.rmtree(tmp_path / "sweep" / "best")
-    finished_sweep, plan, _ = scripted((COMPLETE, 1), **settings)
-    assert (len(plan.finished), len(finished_sweep.trials)) == (2, 3)
+    finished_sweep, asked = scripted((COMPLETE, 1), **settings)
+    assert (asked["trials"], len(finished_sweep.to_frame())) == (1, 3)
 
 
 @pytest.mark.parametrize(
@@ -287,3 +311,16 @@ def test_mistakes_are_refused_before_ray_starts(data_path, tmp_path, settings, m
     common = {"model": "BPR", "dataset": "town", "data_path": data_path, "output": tmp_path / "t"}
     with pytest.raises(UserError, match=message):
         recbole_poi.tune(**common | settings)
+
+
+@pytest.mark.parametrize("name", ["Node.start_api_server", "module"])
+def test_no_ray_is_started_if_a_private_name_has_moved(monkeypatch, name):
+    if name == "module":
+        monkeypatch.setitem(sys.modules, "ray._private.authentication_test_utils", None)
+    else:
+        monkeypatch.delattr(f"ray._private.node.{name}")
+    with (
+        pytest.raises(UserError, match="cannot be kept to this machine"),
+        cluster.ray_session(None),
+    ):
+        pass

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recbole_poi.experiment.comparison.statistics import RESAMPLES, estimate, holm
+from recbole_poi.evaluation.statistics import RESAMPLES, estimate, holm
 
 
 @pytest.fixture

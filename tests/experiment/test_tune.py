@@ -25,8 +25,11 @@ PATIENCE = 240
 
 
 def journal(folder):
-    file = folder / "sweep.json"
-    return json.loads(file.read_bytes())["trials"] if file.exists() else []
+    """The trials that have ended, read straight from Optuna's journal."""
+    file = folder / "sweep.jsonl"
+    lines = file.read_text("utf-8").split("\n")[:-1] if file.exists() else []
+    notes = (json.loads(line).get("user_attr", {}) for line in lines)
+    return [note["outcome"] for note in notes if "outcome" in note]
 
 
 def kill_after_two_trials(command, folder):

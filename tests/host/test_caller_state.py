@@ -6,7 +6,7 @@ import torch
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import recbole_poi
-from recbole_poi.models.workers import each_block
+from recbole_poi.ops.parallel import parallel_map
 
 
 def blas_threads():
@@ -14,9 +14,9 @@ def blas_threads():
 
 
 def test_overlapping_callers_give_back_the_blas_threads():
-    list(each_block(str, [0]))  # This loads every BLAS.
+    list(parallel_map(str, [0]))  # This loads every BLAS.
     with threadpool_limits(2, "blas"):
-        first, second = each_block(str, [1]), each_block(str, [2])
+        first, second = parallel_map(str, [1]), parallel_map(str, [2])
         assert [next(first), next(second)] == ["1", "2"]
         assert blas_threads() == {1}
         assert [*first, *second] == []

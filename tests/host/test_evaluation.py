@@ -7,10 +7,10 @@ from recbole.evaluator import Collector
 from recbole_poi import UserError
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
+from recbole_poi.evaluation.scoring import score_places
+from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.host.batches import epoch_batches
-from recbole_poi.host.loading import load_data
-from recbole_poi.host.scoring import score_places
 
 
 @pytest.mark.parametrize("task", ["discover", "next"])

@@ -9,8 +9,8 @@ from recbole_poi import UserError, register_model
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.models.closed_form import ClosedForm
-from recbole_poi.models.most_visited import MostVisited
-from recbole_poi.models.recurrent import GRU
+from recbole_poi.models.general.most_visited import MostVisited
+from recbole_poi.models.sequential.recurrent import GRU
 
 PLACES = 50
 GUESSES = {

@@ -6,17 +6,17 @@ import torch
 from helpers import scores, trained
 
 from recbole_poi import UserError
+from recbole_poi.artifacts.run_folder import read_run
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.synthetic import synthetic_city
-from recbole_poi.experiment.run_folder import read_run
-from recbole_poi.host.builtin import builtin_model, builtin_models
-from recbole_poi.host.trainer import make_trainer
-from recbole_poi.host.traits import traits
-from recbole_poi.models.registry import OUR_MODELS
+from recbole_poi.host.compat.recbole_models import recbole_class, recbole_models, refusal
+from recbole_poi.models import OUR_MODELS
+from recbole_poi.models.registry import find_model
+from recbole_poi.training.trainer import make_trainer
 
-RUNNING = [n for n, refusal in builtin_models().items() if not refusal and n not in OUR_MODELS]
+RUNNING = [n for n in recbole_models() if not refusal(n) and n not in OUR_MODELS]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def village(tmp_path_factory):
 @pytest.mark.parametrize("model", RUNNING)
 def test_it_trains_and_reloads(model, run, village, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    sequential = traits(builtin_model(model)).sequential
+    sequential = find_model(model)[1].sequential
     result = run(model + "+Random" * sequential, **village, use_gpu=False)
     assert result.task == ("next" if sequential else "discover")
     assert not list(tmp_path.iterdir())
@@ -65,6 +65,6 @@ def test_our_history_readers_give_recboles_scores_on_distinct_pairs(name, town):
     assert data.training.counts.max() > 1
     assert trainer.dataset.inter_matrix().tocsr().max() == 1
     histories = make_cases(data, TEST, trainer.config.protocol).histories
-    stock = builtin_model(name)(trainer.config, trainer.dataset)
+    stock = recbole_class(name)(trainer.config, trainer.dataset)
     expected = stock.full_sort_predict({"user_id": torch.from_numpy(histories.user)})
     np.testing.assert_allclose(scores(trainer, histories), expected.view(-1, 91)[:, 1:], atol=1e-5)

@@ -1,13 +1,22 @@
+from recbole_poi.cli.main import main
 import os
 import sys
+from typing import ClassVar
 
 import pytest
 import torch
+from pydantic import Field
 
 from recbole_poi import UserError
+from recbole_poi.config.schema import Settings
+from recbole_poi.errors import SettingsError
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.properties_folder import PROPERTIES
-from recbole_poi.settings import read_declarations
+from recbole_poi.experiment.tuning.space import default_space
+from recbole_poi.host.compat.recbole_models import recbole_ancestors, recbole_properties
+from recbole_poi.host.resolve import model_schema
+from recbole_poi.models import OUR_MODELS
+from recbole_poi.models.closed_form import ClosedForm
+from recbole_poi.models.registry import choose_model, register_model
 
 
 def test_values_are_parsed_by_their_settings_type(tmp_path):
@@ -64,12 +73,31 @@ def test_mistakes_are_named(given, message):
         plan_run(given)
 
 
-def test_every_declared_default_is_within_its_own_range():
-    files = [f for f in PROPERTIES.rglob("*.yaml") if not {"preset", "search"} & set(f.parts)]
-    settings = [setting for file in files for setting in read_declarations(file).values()]
-    assert len(settings) > 50
-    for setting in settings:
-        assert setting.parse(setting.default) == setting.default
+@pytest.mark.parametrize("model", [*OUR_MODELS, "GRU+POI2Vec", "GRU+GeoTeaser", "GRU+CAPE"])
+def test_every_setting_of_our_own_has_a_description(model):
+    _, model_class, given = choose_model({"model": model})
+    of_recbole = {
+        key for n in recbole_ancestors(model_class) for key in recbole_properties(f"model/{n}")
+    }
+    fields = model_schema(model_class, given).fields
+    assert {name for name, field in fields.items() if not field.description} <= {*of_recbole, "require_pow"}
+
+
+def test_a_plugins_settings_are_typed_and_have_help_and_a_search_space(capsys):
+    class Typed(Settings):
+        radius_km: float = Field(2.0, gt=0, description="How far to look.")
+
+    @register_model
+    class Nearby(ClosedForm):
+        settings_class = Typed
+        search_space: ClassVar = {"radius_km": {"loguniform": [0.1, 10]}}
+
+    assert plan_run({"model": "Nearby", "radius_km": "3"}).radius_km == 3.0
+    with pytest.raises(SettingsError, match=r"radius_km must be in \(0, inf\).*How far to look"):
+        plan_run({"model": "Nearby", "radius_km": -1})
+    assert main(["--model=Nearby", "--help"]) == 0
+    assert "How far to look." in capsys.readouterr().out
+    assert default_space("Nearby", Nearby, None) == Nearby.search_space
 
 
 @pytest.mark.parametrize(

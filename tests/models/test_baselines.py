@@ -14,9 +14,9 @@ from recbole_poi import UserError
 from recbole_poi.data.cases import whole_histories
 from recbole_poi.data.geo import distance_km
 from recbole_poi.data.tables import Tables
-from recbole_poi.models.flashback import flashback_weights
-from recbole_poi.models.hpm import hybrid_levels
-from recbole_poi.models.usg import distance_exponent
+from recbole_poi.models.content.hpm import hybrid_levels
+from recbole_poi.models.geographic.usg import distance_exponent
+from recbole_poi.models.sequential.flashback import flashback_weights
 
 
 def everyone(trainer, data):
@@ -34,17 +34,21 @@ def slow_votes(visited, neighbours=0):
 
 
 @pytest.mark.parametrize(
-    ("count", "felt", "level"),
+    ("count", "sentiment_levels", "level"),
     [(1, 5, 5), (3, 1, 3), (2, 4, 3), (2, 5, 4), (6, 0, 5), (1, 0, 2), (1, 1, 1)],
 )
-def test_hybrid_levels(count, felt, level):
-    assert hybrid_levels(np.array([count]), np.array([felt])) == [level]
+def test_hybrid_levels(count, sentiment_levels, level):
+    assert hybrid_levels(np.array([count]), np.array([sentiment_levels])) == [level]
 
 
 @pytest.mark.parametrize(("model", "expected"), [("PMF", [1, 3, 2, 1]), ("HPM", [5, 3, 3, 1])])
 def test_factors_fit_the_observed_cells(model, expected):
     cells = [("a", "x", 1, 5), ("a", "y", 3, 1), ("b", "x", 2, 4), ("b", "y", 1, 1)]
-    rows = [(u, p, "train", felt) for u, p, count, felt in cells for _ in range(count)]
+    rows = [
+        (u, p, "train", sentiment_levels)
+        for u, p, count, sentiment_levels in cells
+        for _ in range(count)
+    ]
     source = tables(rows, "user_id item_id split sentiment")
     fitted = everyone(*trained(source, model, penalty=1e-3, embedding_size=4))
     np.testing.assert_allclose(fitted.flatten(), expected, atol=0.02)

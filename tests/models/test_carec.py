@@ -7,9 +7,9 @@ from scipy.special import expit
 
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
-from recbole_poi.models.carec.guide import Guide
-from recbole_poi.models.carec.ranking import abpr_loss, draw_ordered, draw_visits
-from recbole_poi.models.factorization import Factors, factorize
+from recbole_poi.models.content.carec.preference import OverallPreference
+from recbole_poi.models.content.carec.ranking import abpr_loss, draw_ordered, draw_visits
+from recbole_poi.ops.als import Factors, factorize
 
 
 def test_the_loss_has_the_papers_gradients():
@@ -42,20 +42,25 @@ def table(*values):
 def test_two_dislikes_make_a_like_only_in_the_papers_raw_product():
     preferences = [(table(0, -3, 2), 1), (table(0, -4, 4), 1)]
     pairs = np.zeros(2, int), np.array([1, 2])
-    assert Guide(preferences, clamp=False).of_pairs(*pairs).tolist() == [12, 8]
-    np.testing.assert_allclose(Guide(preferences, clamp=True).of_pairs(*pairs), [0, 8], atol=1e-6)
+    assert OverallPreference(preferences, clamp=False).of_pairs(*pairs).tolist() == [12, 8]
+    np.testing.assert_allclose(
+        OverallPreference(preferences, clamp=True).of_pairs(*pairs), [0, 8], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("shortlisted", [False, True])
 def test_j_is_unvisited_and_preferred_to_k(shortlisted):
-    guide, visited = Guide([(table(9, 8, 1, 4, 3, 2), 1)], True), sp.csr_array([[0, 1, 0, 0, 0, 0]])
-    shortlist = guide.best_unvisited(visited, 4)
+    preference, visited = (
+        OverallPreference([(table(9, 8, 1, 4, 3, 2), 1)], True),
+        sp.csr_array([[0, 1, 0, 0, 0, 0]]),
+    )
+    shortlist = preference.best_unvisited(visited, 4)
     assert shortlist.tolist() == [[3, 4, 5, 2]]
     users, rng = np.zeros(300, int), np.random.default_rng(0)
     j, k = draw_ordered(
-        visited, users, rng, guide=guide, shortlist=shortlist if shortlisted else None
+        visited, users, rng, preference=preference, shortlist=shortlist if shortlisted else None
     )
-    assert (guide.of_pairs(users, j) >= guide.of_pairs(users, k)).all()
+    assert (preference.of_pairs(users, j) >= preference.of_pairs(users, k)).all()
     assert set(j) == ({3, 4} if shortlisted else {2, 3, 4, 5})
 
 
@@ -69,7 +74,7 @@ def test_the_papers_sampler_draws_users_evenly():
 @pytest.mark.parametrize(("off", "left"), [([], 3), (["topics"], 2), (["topics", "checkins"], 1)])
 def test_modules_can_be_switched_off(town, off, left):
     trainer, _ = trained(town, "CARec", **{f"use_{module}": False for module in off})
-    assert len(trainer.model.guide.preferences) == left
+    assert len(trainer.model.preference.preferences) == left
 
 
 def test_the_result_says_what_was_substituted_or_left_out(town, run, tmp_path):

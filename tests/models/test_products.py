@@ -7,26 +7,8 @@ import torch
 from helpers import trained
 
 from recbole_poi import register_model
-from recbole_poi.host.builtin import builtin_model
-from recbole_poi.models.ease import inverse_gram
-from recbole_poi.models.products import dot_rows
-
-
-@pytest.mark.parametrize("layout", ["rows", "columns", "gaps"])
-@pytest.mark.parametrize("shape", [(3,), (300,), (20, 15)])
-def test_products_and_their_gradients_equal_torchs(shape, layout):
-    torch.manual_seed(0)
-    left, bias = torch.randn(*shape, 50), torch.randn(400)
-    right = {
-        "rows": torch.randn(400, 50),
-        "columns": torch.randn(50, 400).T,
-        "gaps": torch.randn(400, 100)[:, ::2],
-    }[layout]
-    inputs, weights = [t.requires_grad_() for t in (left, right, bias)], torch.randn(*shape, 400)
-    ours, plain = dot_rows(*inputs), left @ right.T + bias
-    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=1e-4)
-    gradients = (torch.autograd.grad(product, inputs, weights) for product in (ours, plain))
-    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+from recbole_poi.host.compat.recbole_models import recbole_class
+from recbole_poi.models.general.ease import inverse_gram
 
 
 @pytest.mark.parametrize(
@@ -39,7 +21,7 @@ def test_products_and_their_gradients_equal_torchs(shape, layout):
 )
 @pytest.mark.parametrize("model", ["BPR", "LightGCN"])
 def test_our_copies_learn_the_weights_of_recboles_models(model, settings, town):
-    register_model(builtin_model(model), "Stock")
+    register_model(recbole_class(model), "Stock")
     ours, stock = (
         trained(town, name, epochs=3, train_batch_size=128, use_gpu=False, **settings)[0].model
         for name in (model, "Stock")

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +14,12 @@ from recbole_poi.data.geo import distance_km
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.host.batches import epoch_batches
-from recbole_poi.host.builtin import builtin_model
+from recbole_poi.host.compat.recbole_models import recbole_class
+from recbole_poi.host.last_states import last_states
 from recbole_poi.host.queries import make_query
-from recbole_poi.models import shared_windows
-from recbole_poi.models.recurrent import GRU
-from recbole_poi.models.shared_windows import last_states
-from recbole_poi.models.softmax_loss import catalogue_loss
-from recbole_poi.models.stellar import interval_weight, time_ids
+from recbole_poi.models.sequential.recurrent import GRU
+from recbole_poi.models.sequential.stellar import interval_weight, time_ids
+from recbole_poi.ops.losses import chunked_cross_entropy
 
 CAUSAL = ["GRU", "LSTM", "STELLAR", "STRNN", "Flashback", "SASRec", "GRU4Rec"]
 
@@ -31,7 +31,7 @@ def test_the_blocked_loss_equals_cross_entropy():
     )
     targets = torch.randint(9000, (300,))
     losses = (
-        catalogue_loss(states, table, targets),
+        chunked_cross_entropy(states, table, targets),
         torch.nn.functional.cross_entropy(states @ table.T, targets),
     )
     torch.testing.assert_close(*losses)
@@ -59,7 +59,7 @@ def test_every_position_of_a_window_equals_its_own_prefix(model, query_time, tow
 
 @pytest.mark.parametrize("width", [3, 50])
 def test_sharing_windows_gives_each_case_its_own_scores_in_any_order(width, town, monkeypatch):
-    monkeypatch.setitem(shared_windows._POSITIONS_PER_GROUP, "cpu", 60)
+    monkeypatch.setitem(sys.modules[last_states.__module__]._POSITIONS_PER_GROUP, "cpu", 60)
     settings = {"query_time": "target", "MAX_ITEM_LIST_LENGTH": width, "learning_rate": 0.1}
     trainer, data = trained(town, "STELLAR", use_gpu=False, **settings)
     cases = make_cases(data, TEST, trainer.config.protocol).histories
@@ -92,7 +92,7 @@ def test_an_epoch_of_windows_has_each_target_once(width, town):
 @pytest.mark.parametrize("model", ["SASRec", "GRU4Rec"])
 def test_recboles_own_class_gives_the_same_scores_from_our_weights(model, town):
     trainer, data = trained(town, model, use_gpu=False)
-    stock = builtin_model(model)(trainer.config, trainer.dataset).eval()
+    stock = recbole_class(model)(trainer.config, trainer.dataset).eval()
     stock.load_state_dict(trainer.model.state_dict())
     histories = make_cases(data, TEST, trainer.config.protocol).histories
     expected = stock.full_sort_predict(make_query(trainer.dataset, histories)).detach()

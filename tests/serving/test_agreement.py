@@ -8,28 +8,25 @@ import pandas as pd
 import pytest
 
 from recbole_poi import Recommender, UserError
+from recbole_poi.artifacts.result import read_ranks
+from recbole_poi.artifacts.run_folder import TrainedRun, read_run
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.run_folder import SavedRun, read_ranks, read_run
-from recbole_poi.host.building import new_model
-from recbole_poi.host.builtin import builtin_model, builtin_models
+from recbole_poi.host.compat.recbole_models import recbole_models, refusal
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.traits import traits
-from recbole_poi.models.registry import OUR_MODELS, find_model
-from recbole_poi.serving.abilities import Abilities
+from recbole_poi.models import OUR_MODELS
+from recbole_poi.models.registry import find_model
+from recbole_poi.serving.probes import Probes
+from recbole_poi.training.building import new_model
 
 RUNS = [(model, task, "last") for model in OUR_MODELS for task in ("discover", "next")]
 RUNS += [(model, "next", "target") for model in OUR_MODELS]
 RUNS += [("BPR", "discover", "last"), ("LightGCN", "next", "last"), ("NeuMF", "discover", "last")]
 RUNS += [(model, "next", "last") for model in ("FPMC", "NARM", "SHAN", "GRU+CAPE")]
-SEQUENTIAL = [
-    name
-    for name, refusal in builtin_models().items()
-    if not refusal and traits(builtin_model(name)).sequential
-]
+SEQUENTIAL = [n for n in recbole_models() if not refusal(n) and find_model(n)[1].sequential]
 
 
 def assert_same_ranking(answer, expected):
@@ -42,7 +39,7 @@ def assert_same_ranking(answer, expected):
 
 def assert_agreement(folder):
     saved, evaluated = read_run(folder), read_ranks(folder).top
-    training, reads_history = saved.data.training, saved.dataset.traits.reads_history
+    training, reads_history = saved.data.training, saved.model.reads_history
     cases, ids = make_cases(saved.data, TEST, saved.dataset.config.protocol), training.places.ids
     # With the held-out rows taken away, those in a case's history can come as newer visits.
     bare = SplitData(training.visits, np.zeros(len(training.visits)), training)
@@ -57,7 +54,7 @@ def assert_agreement(folder):
         options = {"top": 90, "at": None if history.query_time is None else history.query_time[0]}
         answers = [recommender.recommend(training.user_ids[user], newer, **options)]
         # Some other models use the id, but only to keep a user from being their own neighbour.
-        if saved.dataset.traits.sequential and recommender.serves_new_users:
+        if saved.model.sequential and recommender.serves_new_users:
             answers.append(recommender.recommend(visited=visits, **options))
         masked = [ids[place] for place in cases.masked[[case]].indices]
         for answer in answers:
@@ -72,7 +69,7 @@ def test_recommend_gives_the_ranking_that_training_evaluated(model, task, query_
 
 @pytest.mark.parametrize("model", OUR_MODELS)
 def test_they_agree_on_data_without_times_too(model, town, folder_of):
-    if "timestamp" in traits(find_model(model)[1]).needs:
+    if "timestamp" in find_model(model)[1].needs:
         pytest.skip("it needs times")
     undated = Tables(town.checkins.drop(columns=["timestamp", "utc_offset"]), town.places)
     assert_agreement(folder_of(model, undated, task="discover"))
@@ -112,6 +109,6 @@ def test_the_batch_call_gives_each_users_own_answer(model, loaded):
 def test_recboles_sequential_models_serve_new_users_unless_they_read_the_id(model, town):
     data = SplitData.from_tables(town)
     dataset = PlaceDataset(plan_run({"model": model, "use_gpu": False}), data.training)
-    run = SavedRun(None, new_model(dataset).eval(), dataset, data)
+    run = TrainedRun(None, new_model(dataset).eval(), dataset, data)
     reads_id = "self.USER_ID" in inspect.getsource(type(run.model).full_sort_predict)
-    assert Abilities(run).serves_new_users != reads_id
+    assert Probes(run).serves_new_users != reads_id

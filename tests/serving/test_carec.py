@@ -5,8 +5,8 @@ import pandas as pd
 import scipy.sparse as sp
 from helpers import tables
 
-from recbole_poi.models.carec.folding import fold_in, folding_matrix
-from recbole_poi.models.carec.reasons import shared_topics, topic_sentences
+from recbole_poi.models.content.carec.explain import shared_topics, topic_sentences
+from recbole_poi.models.content.carec.folding import fold_in, folding_matrix
 
 
 def test_folding_in_solves_the_ridge_regression():

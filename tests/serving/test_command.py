@@ -97,12 +97,12 @@ def test_an_empty_answer_is_still_well_formed(command, layout, lines, tmp_path):
 def test_the_map_holds_names_as_text_and_loads_nothing(command, tmp_path):
     command("--visited=p0,p1,p1", "--top=90", f"--map={tmp_path}/map.html")
     page = Page(tmp_path / "map.html")
-    assert page.tags.count("script") == 2 and not {"img", "b"} & set(page.tags)
+    assert page.tags.count("script") == 3 and not {"img", "b"} & set(page.tags)
     assert set(page.texts["h3"]) >= set(NAMES)
     assert page.texts["li"] == [f"{NAMES[1]} (2 visits)", NAMES[0]]
     assert [link for link in page.links if link[0] != "a"] == [("link", "data:,")]
     shapes = json.loads(page.texts["script"][0])
-    assert len(page.texts["h3"]) == 90 and len(shapes["picks"]) == 89
+    assert len(page.texts["h3"]) == 90 and sum(pick["at"] is not None for pick in shapes["picks"]) == 89
     assert {pick["label"] for pick in shapes["picks"]} >= set(NAMES)
 
 
@@ -125,7 +125,7 @@ def test_the_map_gives_the_reasons(carec, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--usr=u1", "Did you mean --user"),
+        ("--usr=u1", "Did you mean user"),
         ("--user=u1 --all_users", "do not go together"),
         ("--similar=p1 --visited=p2", "do not go together"),
         ("--format=xml", "format must be in"),
@@ -149,7 +149,7 @@ def test_help_imports_neither_pandas_nor_torch():
         "import sys; from recbole_poi.cli.main import main; main(['recommend', '--help']);"
         "assert not {'pandas', 'torch'} & set(sys.modules)"
     )
-    assert b"--radius_km=KM" in subprocess.check_output([sys.executable, "-c", program])
+    assert b"--radius_km" in subprocess.check_output([sys.executable, "-c", program])
 
 
 def test_the_guide_runs_as_written(tmp_path, monkeypatch, capsys):

@@ -14,10 +14,11 @@ import torch
 import yaml
 
 from recbole_poi import UserError, load
+from recbole_poi.artifacts.result import read_ranks
+from recbole_poi.artifacts.run_folder import read_run
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment import train
-from recbole_poi.experiment.run_folder import read_ranks, read_run
 from recbole_poi.models import registry
 
 MODEL_FILES = ["settings.yaml", "weights.npz", "checkins.parquet", "places.parquet"]
@@ -174,7 +175,7 @@ def test_refit_is_training_on_every_row_for_the_best_number_of_epochs(model, run
     assert result.best_epoch < len(result.curve) < 40
     whole = train.SplitData.from_tables(Tables(town.checkins.assign(split="train"), town.places))
     config = train.plan_run({"model": model, "epochs": result.best_epoch, **settings})
-    expected = train.fit(config, whole, None).model.item_embedding.weight.detach()
+    expected = train.train_model(config, whole, None).model.item_embedding.weight.detach()
     saved = np.load(result.output / "weights.npz")["state/item_embedding.weight"]
     np.testing.assert_allclose(saved, expected, atol=1e-5)
 
@@ -228,13 +229,13 @@ def test_another_runs_ranks_are_refused_by_name(copy_of, folder_of):
 
 def test_a_refit_uses_the_rows_that_the_run_loaded(run, town, tmp_path, monkeypatch):
     write_dataset(tmp_path / "town", town, {"edition": 1})
-    fit = train.fit
+    train_model = train.train_model
 
-    def fit_while_converting_again(*arguments):
+    def train_while_converting_again(*arguments, **options):
         write_dataset(tmp_path / "town", Tables(town.checkins[:300], town.places), {"edition": 2})
-        return fit(*arguments)
+        return train_model(*arguments, **options)
 
-    monkeypatch.setattr(train, "fit", fit_while_converting_again)
+    monkeypatch.setattr(train, "train_model", train_while_converting_again)
     result = run("CARec", data_path=tmp_path, refit=True)
     assert len(read_run(result.output).data.training.visits) == len(town.checkins)
     assert result.manifest["edition"] == 1

@@ -9,7 +9,7 @@ import pytest
 
 from recbole_poi import UserError
 from recbole_poi.data.tables import Tables
-from recbole_poi.host.traits import UndatedVisits
+from recbole_poi.data.visits import UndatedVisits
 from recbole_poi.serving import ranker as module
 from recbole_poi.serving.clock import parse_time
 
@@ -123,14 +123,12 @@ def test_a_date_is_its_local_midnight(value):
     assert parse_time(value) == datetime(2024, 5, 1)
 
 
-@pytest.mark.parametrize("value", ["1714521600", 1714521600.0, np.int64(1714521600)])
+@pytest.mark.parametrize("value", ["1714521600", 1714521600.0, np.int64(1714521600), 1714521600000])
 def test_a_long_number_counts_seconds(value):
     assert parse_time(value) == datetime(2024, 5, 1, tzinfo=UTC)
 
 
-@pytest.mark.parametrize(
-    "value", ["01/05/2024", "20:00", 20, 1714521600000, True, pd.NaT, "", np.inf]
-)
+@pytest.mark.parametrize("value", ["01/05/2024", "20:00", 20, True, pd.NaT, "", np.inf])
 def test_a_doubtful_time_is_refused(value):
     with pytest.raises(UserError, match="as a time"):
         parse_time(value)

@@ -87,10 +87,13 @@ def test_any_number_of_workers_agrees(town):
 
 def levels(rows, column):
     rows = [("u", place, "train", *values) for place, *values in rows]
-    felt = sentiment(
+    sentiment_levels = sentiment(
         SplitData.from_tables(tables(rows, f"user_id item_id split {column}")).training
     )
-    return felt and (" ".join(felt.notes), felt.levels.toarray()[1, 1:].tolist())
+    return sentiment_levels and (
+        " ".join(sentiment_levels.notes),
+        sentiment_levels.levels.toarray()[1, 1:].tolist(),
+    )
 
 
 def test_reviews_are_averaged_and_then_mapped_to_levels():

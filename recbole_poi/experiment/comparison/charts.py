@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from recbole_poi.evaluation.statistics import Estimate
 from recbole_poi.experiment.comparison.entries import Entry
 from recbole_poi.experiment.comparison.measures import Estimates
 from recbole_poi.experiment.comparison.outcome import Comparison
-from recbole_poi.experiment.comparison.statistics import Estimate
-from recbole_poi.experiment.pages import Chart, axis, chart_text, series
+from recbole_poi.reports.pages import Chart, axis, chart_text, series
 
 _SHORTEST_SECONDS = 0.01  # A log axis cannot show zero.
 

@@ -1,25 +1,20 @@
 """What a comparison measures, from the ranks that each run keeps."""
 
-import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from recbole.evaluator.base_metric import TopkMetric
-from recbole.evaluator.register import metrics_dict
 
+from recbole_poi.artifacts.result import Result, read_ranks
 from recbole_poi.data.cases import Cases
 from recbole_poi.data.geo import distance_km
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.experiment.comparison.statistics import Estimate, estimate
-from recbole_poi.experiment.result import Result
-from recbole_poi.experiment.run_folder import read_ranks
-from recbole_poi.host.collector import Ranks
-from recbole_poi.host.config import UNCUT_MRR
+from recbole_poi.evaluation.metrics import case_values
+from recbole_poi.evaluation.slices import target_slices
+from recbole_poi.evaluation.statistics import Estimate, estimate
 
 SLICE_CUT_OFF = 10
-_POPULAR_SHARE = 0.2
 
 Estimates = dict[str, dict[str, Estimate]]
 
@@ -68,21 +63,6 @@ class Measures:
     target_distance_km: float | None
 
 
-def case_values(ranks: Ranks, config: Any) -> dict[str, np.ndarray]:
-    """Return each case's value of every metric that is a mean over cases, by RecBole's formulas."""
-    hits = ranks.hits(max(config["topk"]))
-    values: dict[str, np.ndarray] = {}
-    for name in map(str.lower, config["metrics"]):
-        if issubclass(metrics_dict[name], TopkMetric):
-            formula = metrics_dict[name](config).metric_info
-            inputs = hits[:, :-1].astype(bool), hits[:, -1]
-            every = formula(*inputs[: len(inspect.signature(formula).parameters)])
-            values |= {f"{name}@{cut_off}": every[:, cut_off - 1] for cut_off in config["topk"]}
-    if config["task"] == "next":
-        values[UNCUT_MRR] = ranks.reciprocal_ranks()
-    return values
-
-
 def measure(
     runs: Mapping[str, list[Result]],
     config: Any,
@@ -101,7 +81,7 @@ def measure(
     totals, found, reach, metrics = [], [], {}, []
     for name, results in runs.items():
         sums, hits, spreads = [], [], []
-        for ranks in (read_ranks(result.output) for result in results):
+        for ranks in (read_ranks(result.output) for result in results if result.output):
             values = case_values(ranks, config)
             metrics = list(values)
             sums.append([np.bincount(user, column) for column in values.values()])
@@ -121,7 +101,7 @@ def measure(
         plain = {m: Estimate(float(np.mean([r.test[m] for r in results]))) for m in results[0].test}
         estimates[name] = plain | own
     slices = []
-    for title, definition, inside in _slices(data, cases):
+    for title, definition, inside in target_slices(data, cases):
         if inside.any():
             owner = np.unique(user[case[inside]], return_inverse=True)[1]
             sliced = np.transpose([[np.bincount(owner, hit[inside])] for hit in found])
@@ -130,30 +110,6 @@ def measure(
             slices.append(Slice(title, definition, int(inside.sum()), first))
     to_targets = _median(distance_km(origin[case], coordinates[place]))
     return Measures(estimates, int(user.max()) + 1, slices, reach, length, to_targets)
-
-
-def _slices(data: SplitData, cases: Cases) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Yield each slice's name, its definition, and which targets it holds."""
-    case, place = cases.targets.nonzero()
-    histories, counts = cases.histories, data.training.counts
-    visits, n_places = histories.visits, counts.shape[1]
-    pairs, first_row = np.unique(visits.user * n_places + visits.place, return_index=True)
-    wanted = histories.user[case] * n_places + place
-    at = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)
-    revisit = (pairs[at] == wanted) & (first_row[at] < histories.stop[case])
-    yield "Revisits", "the user has been there", revisit
-    yield "New places", "the user has not", ~revisit
-
-    activity = counts.sum(axis=1)
-    median = int(np.median(activity[np.unique(histories.user)]))
-    light = activity[histories.user[case]] <= median
-    yield "Light users", f"up to {median:,} training check-ins", light
-    yield "Heavy users", f"over {median:,}", ~light
-
-    popularity = counts.sum(axis=0)
-    bound = int(np.quantile(popularity[1:], 1 - _POPULAR_SHARE))
-    yield "Popular places", f"over {bound:,} training check-ins", popularity[place] > bound
-    yield "Rare places", f"up to {bound:,}", popularity[place] <= bound
 
 
 def _median(distances: np.ndarray) -> float | None:

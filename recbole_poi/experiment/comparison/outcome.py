@@ -4,16 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from recbole.evaluator import smaller_metrics
+import pandas as pd
 
+from recbole_poi.artifacts.result import Result
+from recbole_poi.evaluation.metrics import higher_is_better
 from recbole_poi.experiment.comparison.measures import Measures
-from recbole_poi.experiment.result import Result
-
-# How the names of stages end that are not training. Whichever run comes first pays for cached ones.
-_NOT_TRAINING = (
-    *("total", "data", "evaluation", "saving", "refit"),
-    *("words", "sentiment", "topics", "profiles", "embedding"),
-)
 
 
 @dataclass(frozen=True)
@@ -43,20 +38,21 @@ class Comparison:
     measures: Measures | None
     output: Path
 
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each model and seed, with a column for each test metric."""
+        runs = [(name, run) for name, own in self.runs.items() for run in own]
+        rows = [{"model": name, "seed": run.seed, **run.test} for name, run in runs]
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["model", "seed"])
+
     def ranking(self, metric: str | None = None) -> list[str]:
         """Return the models, the best first."""
         metric = metric or self.metric
         means = {name: np.mean([r.test[metric] for r in own]) for name, own in self.runs.items()}
-        bigger = metric.split("@")[0] not in smaller_metrics
-        return sorted(means, key=lambda name: means[name], reverse=bigger)
+        return sorted(means, key=lambda name: means[name], reverse=higher_is_better(metric))
 
     def training_seconds(self, model: str) -> float:
         """Return a model's mean time to fit, without evaluation or the stages that are cached."""
-        runs = self.runs[model]
-        spent = [
-            s for r in runs for name, s in r.seconds.items() if not name.endswith(_NOT_TRAINING)
-        ]
-        return sum(spent) / len(runs)
+        return float(np.mean([run.training_seconds for run in self.runs[model]]))
 
     def seed_spread(self, model: str, metric: str) -> float | None:
         """Return the standard deviation of a metric over a model's seeds, if it has several."""

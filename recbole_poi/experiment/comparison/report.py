@@ -6,15 +6,15 @@ from typing import Any
 
 import yaml
 
+from recbole_poi.artifacts.result import Result
 from recbole_poi.data.indexed import SplitData
+from recbole_poi.evaluation.statistics import MIN_USERS, RESAMPLES
 from recbole_poi.experiment.comparison import charts
 from recbole_poi.experiment.comparison.entries import Entry
 from recbole_poi.experiment.comparison.measures import SLICE_CUT_OFF
 from recbole_poi.experiment.comparison.outcome import Comparison
-from recbole_poi.experiment.comparison.statistics import MIN_USERS, RESAMPLES
 from recbole_poi.experiment.comparison.tables import is_close, legend
-from recbole_poi.experiment.pages import write_page
-from recbole_poi.experiment.result import Result
+from recbole_poi.reports.pages import write_page
 
 _QUESTIONS = {
     "discover": "discover: rank every place that the user has not visited",

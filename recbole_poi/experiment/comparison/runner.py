@@ -8,29 +8,38 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from recbole_poi.artifacts.layout import RESULT, choose_folder, reading
+from recbole_poi.artifacts.result import Result, read_result
+from recbole_poi.artifacts.run_folder import read_settings
+from recbole_poi.config.run_settings import CompareOptions
+from recbole_poi.config.schema import Schema
+from recbole_poi.config.yaml_files import (
+    merged,
+    read_files,
+    read_preset,
+)
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.errors import UserError, WriteError, cause_of, did_you_mean
+from recbole_poi.dataset import Dataset
+from recbole_poi.errors import (
+    RunFolderError,
+    SettingsError,
+    WriteError,
+    cause_of,
+    did_you_mean,
+)
 from recbole_poi.experiment.comparison.entries import Entry, plan_entries
 from recbole_poi.experiment.comparison.measures import measure
 from recbole_poi.experiment.comparison.outcome import Comparison, Failure
 from recbole_poi.experiment.comparison.report import write_report
 from recbole_poi.experiment.comparison.tables import write_tables
-from recbole_poi.experiment.plan import gather_settings, reads_text
-from recbole_poi.experiment.result import Result
-from recbole_poi.experiment.run_folder import RESULT, choose_folder, read_result, read_settings
+from recbole_poi.experiment.loading import load_data
+from recbole_poi.experiment.plan import Model, as_settings
+from recbole_poi.experiment.resuming import COMMON_SETTINGS, require_same
 from recbole_poi.experiment.train import cases_of, require_test_cases, run_hashes, train
-from recbole_poi.experiment.workspace import (
-    COMMON_SETTINGS,
-    read_record,
-    require_same,
-    take_options,
-)
 from recbole_poi.files import lock_folder, write_text
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.loading import dataset_folder, load_data
-from recbole_poi.properties_folder import PROPERTIES, preset_file
-from recbole_poi.settings import merged, read_yaml
+from recbole_poi.host.resolve import reads_text
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +48,8 @@ _FINISHED = f"runs/*/seed-*/{RESULT}"
 
 
 def compare(
-    models: str | Sequence[str] | Mapping[str, Any] | None = None,
-    dataset: str | None = None,
+    models: Model | Sequence[Model] | Mapping[str, Any] | None = None,
+    dataset: str | Dataset | None = None,
     **settings: Any,
 ) -> Comparison:
     """Train and test several models on one split, and write tables and a report.
@@ -49,28 +58,35 @@ def compare(
     holds a comparison, its finished runs are kept.
 
     Args:
-        models: Names such as `GRU+CAPE`, each of which may be written `NAME=MODEL:FILE`; or a
+        models: Classes, or names such as `GRU+CAPE`, which may be written `NAME=MODEL:FILE`; or a
             mapping from names to settings, such as `{"small": {"model": "BPR", ...}}`.
-        dataset: A data set under `data_path`.
+        dataset: A `Dataset`, or a name under `data_path`.
         **settings: The options of `recbole-poi compare`, such as `seeds` and `preset`, and any
             setting of `train`, which applies to the models that know it.
 
     Raises:
         UserError: A setting or the data is wrong. Nothing has been trained.
+
+    Example:
+        >>> comparison = compare(["Pop", "EASE"], "demo")
+        >>> comparison.ranking()
+        ['EASE', 'Pop']
+        >>> comparison.to_frame()[["model", "seed"]].values.tolist()
+        [['Pop', 2020], ['EASE', 2020]]
     """
-    named = {"models": models, "dataset": dataset}
-    entries, options = _plan({k: v for k, v in named.items() if v is not None} | settings)
+    entries, options = _plan(as_settings(dataset, models=models) | settings)
     configs = [entry.config() for entry in entries]
     common, with_text = configs[0], any(map(reads_text, configs))
     seeds = range(common["seed"], common["seed"] + options["seeds"])
     entries[0].config(seed=seeds[-1])
     folder = _folder(options, common)
-    data = load_data(common.settings, with_text=with_text)
+    data = load_data(common.settings, dataset, with_text=with_text)
     cases = cases_of(common, data, TEST)
     require_test_cases(common, cases)
 
     with lock_folder(folder):
-        _check_record(folder, common)
+        _check_finished_runs(folder, common)
+        write_text(folder / _RECORD, json.dumps({n: common.settings[n] for n in COMMON_SETTINGS}))
         _check_rows(folder, entries)
         planned = [
             (e, e.config(seed=s, output=_home(folder, e, s))) for e in entries for s in seeds
@@ -87,15 +103,14 @@ def compare(
 
 
 def _plan(flags: dict[str, Any]) -> tuple[list[Entry], dict[str, Any]]:
-    preset, files = flags.pop("preset", None), flags.pop("config_files", None)
-    layers = [read_yaml(preset_file("compare", preset))] if preset else []
-    layers.append(gather_settings({"config_files": files}))
+    layers = [read_preset("compare", flags.pop("preset", None))]
+    layers.append(read_files(flags.pop("config_files", None)))
     # These replace one another whole: a later list of models is not added to an earlier one.
-    own = ["models", *read_yaml(PROPERTIES / "compare.yaml")]
+    own = ["models", *CompareOptions.model_fields]
     given = {name: layer.pop(name) for layer in (*layers, flags) for name in own if name in layer}
     if "model" in flags:
-        raise UserError("compare takes --models, as in --models=CARec,BPR.")
-    options, from_files = take_options("compare", given), merged(*layers)
+        raise SettingsError("compare takes --models, as in --models=CARec,BPR.")
+    options, from_files = Schema(CompareOptions).take(given), merged(*layers)
     from_files.pop("model", None)
     tuned, vary = options["tuned"], options["vary"]
     entries = plan_entries(
@@ -104,7 +119,7 @@ def _plan(flags: dict[str, Any]) -> tuple[list[Entry], dict[str, Any]]:
     names = [entry.name for entry in entries]
     if options["against"] not in (None, *names):
         hint = did_you_mean(options["against"], names) or f" Choose from: {', '.join(names)}."
-        raise UserError(f"against is {options['against']}, which is not compared here.{hint}")
+        raise SettingsError(f"against is {options['against']}, which is not compared here.{hint}")
     return entries, options
 
 
@@ -113,25 +128,26 @@ def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:
     if given and (given / _RECORD).is_file():
         return given
     if options["resume"]:
-        raise UserError("There is no comparison to resume. Give its folder as --output.")
-    return choose_folder(given, f"compare-{dataset_folder(config.settings).name}")
+        raise RunFolderError("There is no comparison to resume. Give its folder as --output.")
+    return choose_folder(given, f"compare-{Path(config.dataset).name}")
 
 
 def _check_rows(folder: Path, entries: Sequence[Entry]) -> None:
     listed = {_home(folder, entry, 0).parent for entry in entries}
     if others := {file.parents[1] for file in folder.glob(_FINISHED)} - listed:
-        raise UserError(
+        raise RunFolderError(
             f"{folder} also holds {', '.join(sorted(row.name for row in others))}, which its "
             "tables would lose. List them in --models too, or give another --output."
         )
 
 
-def _check_record(folder: Path, config: PlaceConfig) -> None:
-    now = {name: config.settings[name] for name in COMMON_SETTINGS}
+def _check_finished_runs(folder: Path, config: PlaceConfig) -> None:
+    """Refuse a folder whose runs had other data, another protocol or other metrics."""
     if any(folder.glob(_FINISHED)):
-        before = read_record(folder / _RECORD)
-        require_same(folder, {name: before.get(name) for name in now}, now)
-    write_text(folder / _RECORD, json.dumps(now, indent=2))
+        with reading(folder, _RECORD):
+            before = json.loads((folder / _RECORD).read_bytes())
+            now = {name: config.settings[name] for name in COMMON_SETTINGS}
+            require_same(folder, {name: before.get(name) for name in now}, now)
 
 
 def _home(folder: Path, entry: Entry, seed: int) -> Path:
@@ -151,7 +167,7 @@ def _check_run(config: PlaceConfig, data: SplitData) -> None:
     before = read_result(home).hashes
     for what, now in run_hashes(config, data).items():
         if before.get(what) != now:
-            raise UserError(
+            raise RunFolderError(
                 f"{home.parent} cannot be continued: the {what}'s hash has changed since it ran. "
                 "Delete that folder to run its model again, or give another --output."
             )

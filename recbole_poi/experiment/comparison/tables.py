@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+import pandas as pd
+
+from recbole_poi.evaluation.statistics import MIN_USERS, SIGNIFICANCE, Estimate
 from recbole_poi.experiment.comparison.outcome import Comparison
-from recbole_poi.experiment.comparison.statistics import MIN_USERS, SIGNIFICANCE, Estimate
-from recbole_poi.experiment.exports import csv_table, latex_text, markdown_text
 from recbole_poi.files import write_text
+from recbole_poi.reports.tables import latex_text, markdown_text, to_csv
 
 _STATISTICS = (
     *("model", "metric", "mean", "low", "high", "seed_std", "against"),
@@ -35,10 +37,10 @@ def is_close(estimate: Estimate) -> bool:
 
 def write_tables(comparison: Comparison) -> None:
     """Write `results.csv`, `statistics.csv`, `results.md` and `results.tex`."""
-    folder, runs = comparison.output, comparison.runs
-    metrics = list(next(iter(runs.values()))[0].test) if runs else []
-    rows = [[name, r.seed, *map(r.test.get, metrics)] for name, own in runs.items() for r in own]
-    write_text(folder / "results.csv", csv_table(["model", "seed", *metrics], rows))
+    folder = comparison.output
+    results = comparison.to_frame()
+    metrics = list(results.columns[2:])
+    write_text(folder / "results.csv", to_csv(results))
     if not comparison.measures:
         return
     rows = [
@@ -49,32 +51,33 @@ def write_tables(comparison: Comparison) -> None:
         for name, row in comparison.measures.estimates.items()
         for metric, own in row.items()
     ]
-    write_text(folder / "statistics.csv", csv_table(_STATISTICS, rows))
+    write_text(folder / "statistics.csv", to_csv(pd.DataFrame(rows, columns=_STATISTICS)))
     note = f"Bold is the best. {legend(comparison)}"
 
-    header, *body = _cells(comparison, metrics, markdown_text, "**{}**", "†")
-    rule = ["---"] + ["---:"] * len(metrics)
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
-    write_text(folder / "results.md", "\n".join([*lines, "", markdown_text(note), ""]))
+    markdown = _cells(comparison, metrics, markdown_text, "**{}**", "†")
+    alignment = ["left"] + ["right"] * len(metrics)
+    table = markdown.to_markdown(disable_numparse=True, colalign=alignment)
+    write_text(folder / "results.md", f"{table}\n\n{markdown_text(note)}\n")
 
-    cells = _cells(comparison, metrics, latex_text, r"\textbf{{{}}}", r"$^\dagger$")
-    heading, *lines = (" & ".join(row) + r" \\" for row in cells)
-    start = [f"% {latex_text(note)}", rf"\begin{{tabular}}{{l{'r' * len(metrics)}}}", r"\hline"]
-    lines = [*start, heading, r"\hline", *lines, r"\hline", r"\end{tabular}", ""]
-    write_text(folder / "results.tex", "\n".join(lines))
+    latex = _cells(comparison, metrics, latex_text, r"\textbf{{{}}}", r"$^\dagger$")
+    rules = [
+        {"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")
+    ]
+    style = latex.reset_index().style.hide().set_table_styles(rules)
+    table = style.to_latex(column_format="l" + "r" * len(metrics))
+    write_text(folder / "results.tex", f"% {latex_text(note)}\n{table}")
 
 
 def _cells(
     comparison: Comparison, metrics: list[str], text: Callable[[str], str], bold: str, dagger: str
-) -> list[list[str]]:
+) -> pd.DataFrame:
+    """Return the means as text, with a row for each model, the best first."""
     assert comparison.measures
-    best = {metric: comparison.ranking(metric)[0] for metric in metrics}
-    rows = [[text(name) for name in ("model", *metrics)]]
-    for name in comparison.ranking():
-        rows.append([text(name)])
-        for metric in metrics:
-            own = comparison.measures.estimates[name][metric]
-            value = f"{own.mean:.4f}"
-            value = bold.format(value) if best[metric] == name else value
-            rows[-1].append(value + dagger * is_close(own))
-    return rows
+    cells = pd.DataFrame(index=pd.Index(comparison.ranking(), name="model"), columns=metrics)
+    for metric in metrics:
+        for position, name in enumerate(comparison.ranking(metric)):
+            estimate = comparison.measures.estimates[name][metric]
+            value = f"{estimate.mean:.4f}"
+            value = value if position else bold.format(value)
+            cells.loc[name, metric] = value + dagger if is_close(estimate) else value
+    return cells.rename(index=text, columns=text)

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import secrets
 import signal
 import socket
 import tempfile
@@ -11,16 +10,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from unittest import mock
 
 import joblib
 import ray
 import torch
-from ray._private import ray_constants
-from ray._private.authentication_test_utils import reset_auth_token_state
-from ray._private.node import Node
 
-from recbole_poi.errors import UserError
+from recbole_poi.errors import SettingsError
+from recbole_poi.experiment.tuning.ray_private import confined_ray, environment_set
 from recbole_poi.files import writing
 
 _TUNE_ENVIRONMENT = {
@@ -29,14 +25,8 @@ _TUNE_ENVIRONMENT = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Finished trials are on disk already.
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # A failed trial reports no score.
 }
-_PRIVATE_ENVIRONMENT = {
-    ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_worker_niceness": "0",  # By default, any other program would starve the trials.
-    "RAY_AUTH_MODE": "token",  # Other users of this machine can reach loopback too.
-}
 # Ray puts sockets deep under its temporary folder, and a socket's path has at most 107 bytes.
-_LONGEST_TEMPORARY_ROOT = 24
+_LONGEST_TEMPORARY_ROOT = 20
 _CONNECT_SECONDS = 5
 
 
@@ -54,14 +44,14 @@ def ray_session(address: str | None, *, gpu_id: int | None = None) -> Iterator[P
         with writing(Path(root)):
             scratch = tempfile.TemporaryDirectory("", "ray", root, ignore_cleanup_errors=True)
         folder = Path(stack.enter_context(scratch))
-        stack.enter_context(mock.patch.dict(os.environ, _TUNE_ENVIRONMENT))
+        stack.enter_context(environment_set(_TUNE_ENVIRONMENT))
         if not ray.is_initialized():
             on_termination = signal.getsignal(signal.SIGTERM)
             stack.enter_context(_joined(address) if address else _private(folder, gpu_id))
             if threading.current_thread() is threading.main_thread():  # Ray took this signal.
                 signal.signal(signal.SIGTERM, on_termination)
         elif address:
-            raise UserError("This program is connected to Ray already. Leave out address.")
+            raise SettingsError("This program is connected to Ray already. Leave out address.")
         yield folder
 
 
@@ -71,12 +61,12 @@ def trial_resources(cpus: int, gpus: float | None) -> dict[str, float]:
     if gpus is None:
         gpus = int(any(map(_has_cuda, nodes)))
     if gpus > 1 and gpus != int(gpus):
-        raise UserError("gpus_per_trial must be a whole number, or below 1.")
+        raise SettingsError("gpus_per_trial must be a whole number, or below 1.")
     working = [node for node in nodes if node.get("CPU")]
     fits = any(node["CPU"] >= cpus and node.get("GPU", 0) >= gpus for node in working)
     if working and not fits:  # With no worker at all, the cluster is one that scales on demand.
         most = [max(node.get(kind, 0) for node in working) for kind in ("CPU", "GPU")]
-        raise UserError(
+        raise SettingsError(
             f"A trial asks for {cpus} CPUs and {gpus:g} GPUs, but no node has more than "
             f"{most[0]:g} and {most[1]:g}. Lower cpus_per_trial or gpus_per_trial."
         )
@@ -84,7 +74,7 @@ def trial_resources(cpus: int, gpus: float | None) -> dict[str, float]:
 
 
 def _has_cuda(resources: dict[str, float]) -> bool:
-    """Ray also counts the GPU of Apple's M1, M2 and so on, which training does not use."""
+    """Return whether a node has a GPU for training. Ray also counts those of Apple's chips."""
     is_apple = any(re.match(r"accelerator_type:M[1-9](?!\d)", name) for name in resources)
     return bool(resources.get("GPU")) and not is_apple
 
@@ -99,26 +89,20 @@ def _only_gpu(gpu_id: int | None) -> dict[str, str]:
 
 @contextmanager
 def _private(folder: Path, gpu_id: int | None) -> Iterator[None]:
-    n_gpus, restriction = torch.cuda.device_count(), _only_gpu(gpu_id)
-    with ExitStack() as stack:
-        stack.callback(reset_auth_token_state)
-        token = {"RAY_AUTH_TOKEN": secrets.token_hex()}
-        stack.enter_context(mock.patch.dict(os.environ, _PRIVATE_ENVIRONMENT | token))
-        # Ray read its environment when it was imported.
-        reset_auth_token_state()
-        stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    only_gpu = _only_gpu(gpu_id)
+    n_gpus = 1 if only_gpu else torch.cuda.device_count()
+    # By default, workers are so nice that any other program starves them.
+    for_workers = {"RAY_worker_niceness": "0", "RAY_TMPDIR": str(folder), **only_gpu}
+    with confined_ray(), ExitStack() as stack:
         stack.callback(ray.shutdown)
-        # Even with the dashboard and statistics off, this server asks the cloud metadata
-        # addresses which provider it is on. Tune has no need of it.
-        with mock.patch.object(Node, "start_api_server"), mock.patch.dict(os.environ, restriction):
+        with environment_set(for_workers):
             ray.init(
                 "local",
                 num_cpus=joblib.cpu_count(),  # Unlike Ray's count, it honours taskset.
-                num_gpus=1 if restriction else n_gpus,
+                num_gpus=n_gpus,
                 include_dashboard=False,
                 logging_level=logging.CRITICAL,
                 log_to_driver=False,
-                _temp_dir=str(folder),
             )
         yield
 
@@ -127,13 +111,15 @@ def _private(folder: Path, gpu_id: int | None) -> Iterator[None]:
 def _joined(address: str) -> Iterator[None]:
     host, _, port = address.rpartition(":")
     if address != "auto" and ("/" in host or not (host and port.isdigit() and int(port) < 2**16)):
-        raise UserError(f"address must be HOST:PORT, as `ray start` prints it, or auto: {address}")
+        raise SettingsError(
+            f"address must be HOST:PORT, as `ray start` prints it, or auto: {address}"
+        )
     try:
         if address != "auto":  # Ray itself would retry for many minutes.
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
     except (OSError, RuntimeError, ray.exceptions.RayError) as error:
-        raise UserError(
+        raise SettingsError(
             f"Cannot join Ray at {address} ({' '.join(str(error).split())}). "
             "Check the address, or leave it out to run on this machine."
         ) from None

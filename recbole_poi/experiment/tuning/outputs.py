@@ -4,32 +4,30 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from recbole_poi.experiment.exports import csv_table
-from recbole_poi.experiment.pages import Chart, axis, chart_text, series, write_page
-from recbole_poi.experiment.tuning.journal import COMPLETE, OUT_OF_TIME, PRUNED, Trial
+import pandas as pd
+
 from recbole_poi.experiment.tuning.space import Space
-from recbole_poi.files import write_text
+from recbole_poi.experiment.tuning.study import COMPLETE, OUT_OF_TIME, PRUNED, Trial
+from recbole_poi.reports.pages import Chart, axis, chart_text, series, write_page
 
 
-def trial_table(trials: list[Trial], metric: str) -> tuple[list[str], list[list[Any]]]:
-    """Return the header and a row for each trial."""
-    searched = list(trials[0].point)
-    header = ["trial", "status", f"valid_{metric}", *searched]
-    header += ["epochs_run", "seconds", "cached", "node", "error"]
+def trial_table(trials: list[Trial], metric: str) -> pd.DataFrame:
+    """Return a row for each trial."""
     rows = [
-        [
-            *(t.number, t.status, t.score, *(t.point[name] for name in searched)),
-            *(t.curve[-1][0] if t.curve else 0, round(t.seconds, 2), " ".join(t.cached)),
-            *(t.node, t.error),
-        ]
-        for t in trials
+        {
+            "trial": trial.number,
+            "status": trial.status,
+            f"valid_{metric}": trial.score,
+            **trial.point,
+            "epochs_run": trial.curve[-1][0] if trial.curve else 0,
+            "seconds": round(trial.seconds, 2),
+            "cached": " ".join(trial.cached),
+            "node": trial.node,
+            "error": trial.error,
+        }
+        for trial in trials
     ]
-    return header, rows
-
-
-def write_trials(folder: Path, trials: list[Trial], metric: str) -> None:
-    """Write `trials.csv`."""
-    write_text(folder / "trials.csv", csv_table(*trial_table(trials, metric)))
+    return pd.DataFrame(rows)
 
 
 def write_plots(
@@ -45,8 +43,15 @@ def write_plots(
         values = {trial.number: shown(trial.point[name]) for trial in trials}
         charts.append(_scatter(name, values.get, scale, trials, metric))
     charts.append(_scatter("trial", int, {"tickformat": "d"}, trials, metric))
-    header, rows = trial_table(trials, metric)
-    content = {"best": best, "metric": metric, "header": header, "rows": rows, "charts": charts}
+    table = trial_table(trials, metric)
+    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    content = {
+        "best": best,
+        "metric": metric,
+        "header": list(table),
+        "rows": rows,
+        "charts": charts,
+    }
     write_page(folder / "report.html", "sweep.html", title=title, **content)
 
 

@@ -1,213 +1,139 @@
-"""Running trials on Ray Tune: Optuna proposes them, and ASHA prunes them."""
+"""Running a study's trials on Ray Tune."""
 
-import random
+import logging
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import optuna
 import ray
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler
-from ray.tune.search.optuna import OptunaSearch
+from ray.tune.schedulers import FIFOScheduler
+from ray.tune.search import Searcher
 
-from recbole_poi.experiment.tuning.journal import COMPLETE, FAILED, PRUNED, Trial
-from recbole_poi.experiment.tuning.space import Point, Space
-from recbole_poi.experiment.tuning.trial import Job, run_trial
+from recbole_poi.experiment.tuning.space import Point, describe
+from recbole_poi.experiment.tuning.study import COMPLETE, FAILED, OUT_OF_TIME, PRUNED, Study, Trial
+from recbole_poi.experiment.tuning.trial import TrialInputs, run_trial
+from recbole_poi.host.config import PlaceConfig
 
-_SCORE, _EPOCH = "score", "epoch"
-_RANDOM_TRIALS = 5  # Before Optuna's model of the scores takes over.
-_MOST_DRAWS = 200  # If none of so many is new, the space is taken to be exhausted.
-_LAST_RUNG = 10**6  # A trial ends by the model's own stopping rule.
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is left to search.
-
-    Attributes:
-        space: The searched settings.
-        grid: Combinations of some of them, which the trials take in turn.
-        finished: The trials that an earlier command finished.
-        unfinished: The points of those that its time budget cut short. They are run again first.
-        trials: How many more to run, or None to run until the time is up.
-        seconds: The time left, or None.
-        grace_epochs: The first epoch at which a trial can be pruned.
-        mode: `max` or `min`.
-        seed: Seeds the proposals.
-    """
-
-    space: Space
-    grid: list[Point]
-    finished: list[Trial]
-    unfinished: list[Point]
-    trials: int | None
-    seconds: float | None
-    grace_epochs: int
-    mode: str
-    seed: int
+logger = logging.getLogger(__name__)
 
 
 def search(
-    plan: Plan,
-    job: Job,
+    study: Study,
+    inputs: TrialInputs,
     resources: Mapping[str, float],
     scratch: Path,
-    on_trial: Callable[[Trial, float], None],
+    *,
+    trials: int | None,
+    seconds: float | None,
 ) -> None:
-    """Run the trials, and pass each to `on_trial` as it ends, with the seconds spent so far."""
-    stored, space = ray.put(job), plan.space
+    """Run trials until there are so many more, or until the time is up."""
+    stored = ray.put(inputs)
 
-    def trainable(drawn: dict[str, Any]) -> None:
+    def trainable(point: Point) -> None:
         node = ray.get_runtime_context().get_node_id()[:8]
-        run_trial(space.decode(drawn), ray.get(stored), lambda r: tune.report({**r, "node": node}))
-
-    recorder, verbosity = _Recorder(space, on_trial), optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        tune.Tuner(
-            tune.with_resources(trainable, dict(resources)),
-            tune_config=tune.TuneConfig(
-                search_alg=Proposals(plan),
-                scheduler=pruner(plan),
-                num_samples=-1 if plan.trials is None else plan.trials,
-                time_budget_s=plan.seconds,
-                reuse_actors=True,
-            ),
-            run_config=tune.RunConfig(storage_path=str(scratch), verbose=0, callbacks=[recorder]),
-        ).fit()
-    finally:
-        optuna.logging.set_verbosity(verbosity)
-    recorder.close()
-
-
-def pruner(plan: Plan) -> ASHAScheduler:
-    """Return ASHA, which stops the worse half at each doubling of epochs, earlier trials known."""
-    asha = ASHAScheduler(
-        _EPOCH, _SCORE, plan.mode, _LAST_RUNG, min(plan.grace_epochs, _LAST_RUNG), 2
-    )
-    for trial in plan.finished:
-        earlier: Any = SimpleNamespace(trial_id=f"earlier-{trial.number}")
-        asha.on_trial_add(None, earlier)  # type: ignore[arg-type]
-        for epoch, score in trial.curve:
-            asha.on_trial_result(None, earlier, {_EPOCH: epoch, _SCORE: score})  # type: ignore[arg-type]
-    return asha
-
-
-class Proposals(OptunaSearch):
-    """Optuna's TPE, which starts from the defaults, follows a grid and knows earlier trials."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.space, self.grid = plan.space, plan.grid
-        earlier = [trial.point for trial in plan.finished] + plan.unfinished
-        self.turns = [sum(_within(row, point) for point in earlier) for row in plan.grid]
-        self.again = list(plan.unfinished)
-        self.first = {
-            name: value
-            for name, value in plan.space.defaults.items()
-            if plan.space.dimensions[name].holds(value)
-        }
-        if any(_within(self.first | self.grid[0], point) for point in earlier):
-            self.first = {}
-        storage, direction = optuna.storages.InMemoryStorage(), f"{plan.mode}imize"
-        self.study = optuna.create_study(storage=storage, direction=direction)  # type: ignore[arg-type]
-        ranges = {name: d.distribution() for name, d in plan.space.dimensions.items()}
-        self.study.add_trials(
-            optuna.trial.create_trial(
-                params=plan.space.encode(trial.point), distributions=ranges, value=trial.score
-            )
-            for trial in plan.finished
-        )
-        # With the seed unchanged, a resumed sweep would draw its first trials again.
-        seed = (plan.seed + len(earlier)) % 2**32
-        self.tried: list[Any] = [plan.space.encode(point) for point in earlier]
-        self.rng = random.Random(seed)
-        super().__init__(
-            ranges or (lambda _: None),  # Ray takes an empty mapping for a missing one.
-            _SCORE,
-            plan.mode,
-            sampler=optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=seed),
-            study_name=self.study.study_name,
-            storage=storage,
+        run_trial(
+            point["point"], ray.get(stored), lambda report: tune.report({**report, "node": node})
         )
 
-    def suggest(self, trial_id: str) -> Any:
-        """Propose the least tried row of the grid, and let Optuna fill in the other settings."""
-        if self.again:
-            self.study.enqueue_trial(self.space.encode(self.again.pop(0)))
-            return super().suggest(trial_id)
-        row = self.turns.index(min(self.turns))
-        self.turns[row] += 1
-        given, self.first = self.first | self.grid[row], {}
-        for _ in range(_MOST_DRAWS):
-            self.study.enqueue_trial(self.space.encode(given))
-            drawn = super().suggest(trial_id)
-            if drawn not in self.tried:
-                self.tried.append(drawn)
-                return drawn
-            # Among listed values TPE returns to its best point, which would only score the same.
-            self.study.tell(
-                self._ot_trials.pop(trial_id).number, state=optuna.trial.TrialState.FAIL
-            )
-            listed = {k: d.values for k, d in self.space.dimensions.items() if d.listed}
-            given = {k: self.rng.choice(values) for k, values in listed.items()} | self.grid[row]
-        return self.FINISHED
-
-    def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        """Do nothing: ASHA follows the epochs, and Optuna needs only the last score."""
-
-    def save(self, checkpoint_path: str) -> None:
-        """Write nothing that matters: a sweep resumes from its journal."""
-        Path(checkpoint_path).touch()
+    running = RunningTrials(study, inputs.config.resolve({}))
+    tune.Tuner(
+        tune.with_resources(trainable, dict(resources)),
+        tune_config=tune.TuneConfig(
+            search_alg=_StudySearcher(running),
+            scheduler=_StudyScheduler(running),
+            num_samples=-1 if trials is None else trials,
+            time_budget_s=seconds,
+            reuse_actors=True,
+        ),
+        run_config=tune.RunConfig(storage_path=str(scratch), verbose=0),
+    ).fit()
+    running.close()
 
 
-def _within(part: Point, point: Point) -> bool:
-    return all(point[name] == value for name, value in part.items())
+class RunningTrials:
+    """Follows the trials that have started, by Tune's id, and tells the study how each ends."""
 
+    def __init__(self, study: Study, config: PlaceConfig) -> None:
+        self._study = study
+        self._metric = config.valid_metric
+        self._log_level = logging.INFO if config.show_progress else logging.DEBUG
+        self._start = time.perf_counter() - study.notes.get("seconds", 0)
+        self._running: dict[str, tuple[optuna.Trial, Trial]] = {}
 
-class _Recorder(tune.Callback):
-    """Turns Tune's events into our trials."""
+    def start(self, trial_id: str) -> Point | None:
+        """Return the next point to try, or None if there is none."""
+        proposal = self._study.propose()
+        if proposal is None:
+            return None
+        started, point = proposal
+        self._running[trial_id] = started, Trial(0, point)
+        return point
 
-    def __init__(self, space: Space, on_trial: Callable[[Trial, float], None]) -> None:
-        self.space, self.on_trial, self.start = space, on_trial, time.perf_counter()
-        self.running: dict[str, Trial] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return tune.Callback, ()  # Tune pickles its callbacks into files that we never read.
-
-    def on_trial_result(
-        self, iteration: int, trials: Any, trial: Any, result: Any, **_: Any
-    ) -> None:
-        own = self._own(trial)
-        own.seconds, own.cached, own.node = result["seconds"], result["cached"], result["node"]
-        own.score, own.error = result.get(_SCORE), result.get("error", "")
-        if _EPOCH in result:
-            own.curve.append((result[_EPOCH], result[_SCORE]))
-        if own.error or result["last"]:
-            own.status = FAILED if own.error else COMPLETE
-
-    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
-        own = self._own(trial)
-        own.status = own.status if own.status in (COMPLETE, FAILED) else PRUNED
-        self._end(trial.trial_id)
-
-    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
-        own, trace = self._own(trial), Path(trial.error_file).read_text("utf-8")
-        own.status, own.score = FAILED, None
-        cause = trace.strip().splitlines()[-1].partition(" Worker exit type")[0]
-        own.error = f"Its worker stopped, perhaps for lack of memory: {cause}"
-        self._end(trial.trial_id)
+    def report(self, trial_id: str, report: Mapping[str, Any]) -> bool:
+        """Take what a worker reported, and return whether its trial is to be pruned."""
+        if trial_id not in self._running:
+            return False
+        started, trial = self._running[trial_id]
+        for name in ("seconds", "cached", "node", "score", "error"):
+            setattr(trial, name, report.get(name, getattr(trial, name)))
+        if "epoch" in report:
+            trial.curve.append((report["epoch"], report["score"]))
+            started.report(report["score"], report["epoch"])
+        if trial.error:
+            trial.score = None
+            self._end(trial_id, FAILED)
+        elif report["last"]:
+            self._end(trial_id, COMPLETE)
+        elif started.should_prune():
+            self._end(trial_id, PRUNED)
+            return True
+        return False
 
     def close(self) -> None:
         """Keep what the trials that the time budget cut short had reached."""
-        for key in list(self.running):
-            self._end(key)
+        for trial_id, (_, trial) in list(self._running.items()):
+            if trial.curve:
+                self._end(trial_id, OUT_OF_TIME)
 
-    def _own(self, trial: Any) -> Trial:
-        return self.running.setdefault(trial.trial_id, Trial(0, self.space.decode(trial.config)))
+    def _end(self, trial_id: str, status: str) -> None:
+        started, trial = self._running.pop(trial_id)
+        self._study.finish(started, replace(trial, status=status))
+        self._study.note("seconds", time.perf_counter() - self._start)
+        outcome = trial.error or f"valid {self._metric} {trial.score:.4f}  {describe(trial.point)}"
+        logger.log(self._log_level, "trial %-8s %5.1f s  %s", status, trial.seconds, outcome)
 
-    def _end(self, key: str) -> None:
-        self.on_trial(self.running.pop(key), time.perf_counter() - self.start)
+
+class _StudySearcher(Searcher):
+    """Gives Tune the study's proposals."""
+
+    def __init__(self, running: RunningTrials) -> None:
+        super().__init__("score", "max")  # Tune asks for these, and makes no use of them.
+        self._running = running
+
+    def suggest(self, trial_id: str) -> Any:
+        point = self._running.start(trial_id)
+        return self.FINISHED if point is None else {"point": point}
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        if error:
+            self._running.report(
+                trial_id, {"error": "Its worker stopped, perhaps for lack of memory."}
+            )
+
+    def save(self, checkpoint_path: str) -> None:
+        """Write nothing: the study is its own record."""
+
+
+class _StudyScheduler(FIFOScheduler):
+    """Stops the trials that the study prunes."""
+
+    def __init__(self, running: RunningTrials) -> None:
+        super().__init__()
+        self._running = running
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        return self.STOP if self._running.report(trial.trial_id, result) else self.CONTINUE

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+import random
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from optuna.distributions import (
@@ -14,11 +14,16 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from recbole_poi.errors import UserError, did_you_mean
-from recbole_poi.experiment.workspace import COMMON_SETTINGS
-from recbole_poi.host.declared import declared_settings
-from recbole_poi.properties_folder import PROPERTIES
-from recbole_poi.settings import Setting, read_yaml
+from recbole_poi.config.schema import Schema
+from recbole_poi.config.yaml_files import read_properties
+from recbole_poi.embeddings.vectors import METHODS
+from recbole_poi.errors import SettingsError, did_you_mean
+from recbole_poi.experiment.resuming import COMMON_SETTINGS
+from recbole_poi.host.compat.recbole_models import recbole_ancestors
+from recbole_poi.host.resolve import model_schema
+from recbole_poi.host.traits import PlaceModel
+from recbole_poi.models import OUR_MODELS
+from recbole_poi.models.registry import find_model
 
 Point = dict[str, Any]
 
@@ -26,7 +31,7 @@ _LISTS, _RANGES = ("choice", "grid"), ("uniform", "loguniform", "integer")
 _SPELLINGS = {"int": "integer", "randint": "integer", "gridsearch": "grid"}
 # Settings that decide which other settings a model has.
 _SWITCHES = ("poi_embedding", "loss_type")
-_MOST_GRID_POINTS = 10_000
+_MAX_GRID_POINTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -78,12 +83,24 @@ class Space:
         """Return every combination of the grid settings, and of the choices too if asked."""
         kinds = _LISTS if with_choices else ("grid",)
         axes = {name: d.values for name, d in self.dimensions.items() if d.kind in kinds}
-        if (size := math.prod(map(len, axes.values()))) > _MOST_GRID_POINTS:
-            raise UserError(
-                f"The grid has {size:,} points, and the limit is {_MOST_GRID_POINTS:,}. "
+        if (size := math.prod(map(len, axes.values()))) > _MAX_GRID_POINTS:
+            raise SettingsError(
+                f"The grid has {size:,} points, and the limit is {_MAX_GRID_POINTS:,}. "
                 "Make some of its settings a choice."
             )
         return _combinations(axes)
+
+    def default_point(self) -> Point:
+        """Return the defaults of the settings whose default can be drawn."""
+        return {name: v for name, v in self.defaults.items() if self.dimensions[name].holds(v)}
+
+    def random_choices(self, rng: random.Random) -> Point:
+        """Return a random value of each listed setting."""
+        return {name: rng.choice(d.values) for name, d in self.dimensions.items() if d.listed}
+
+    def distributions(self) -> dict[str, BaseDistribution]:
+        """Return the space as Optuna takes it."""
+        return {name: dimension.distribution() for name, dimension in self.dimensions.items()}
 
     def encode(self, point: Point) -> Point:
         """Return a point, or part of one, as Optuna holds it."""
@@ -96,19 +113,28 @@ class Space:
         return {k: d.values[drawn[k]] if d.listed else drawn[k] for k, d in own.items()}
 
 
-def default_space(model: str, model_class: type, embedding: str | None) -> dict[str, Any]:
-    """Return the space of a model, or of its nearest base class, with that of its embedding."""
-    folder = PROPERTIES / "search"
-    ours = ("recbole.", "recbole_poi.")
-    names = [base.__name__ for base in model_class.__mro__ if base.__module__.startswith(ours)]
-    files = [file for name in names if (file := folder / f"{name}.yaml").exists()]
-    if not files:
-        raise UserError(
+def default_space(
+    model: str, model_class: type[PlaceModel], embedding: str | None
+) -> dict[str, Any]:
+    """Return a model's own space, with that of its embedding."""
+    space = model_class.search_space
+    for ancestor in recbole_ancestors(model_class):
+        if space is None and ancestor in OUR_MODELS:  # It extends a model that we have a copy of.
+            space = find_model(ancestor)[1].search_space
+    if space is None:
+        raise SettingsError(
             f"{model} has no default search space. Give --space=FILE, with lines such as "
             "`learning_rate: {loguniform: [1e-4, 1e-2]}`."
         )
-    extra: list[Path] = [folder / "embedding" / f"{embedding}.yaml"] if embedding else []
-    return {name: line for file in (files[0], *extra) for name, line in read_yaml(file).items()}
+    if embedding in METHODS:
+        return space | METHODS[embedding].search_space
+    return space | read_properties("search/embedding/Random") if embedding else space
+
+
+def describe(point: Point) -> str:
+    """Return a point as one short line."""
+    shown = {k: f"{value:.3g}" if isinstance(value, float) else value for k, value in point.items()}
+    return " ".join(f"{name}={value}" for name, value in shown.items())
 
 
 def switch_points(written: Mapping[str, Any]) -> list[Point]:
@@ -117,21 +143,33 @@ def switch_points(written: Mapping[str, Any]) -> list[Point]:
     return _combinations(axes)
 
 
-def parse_space(written: Mapping[str, Any], model_class: type, fixed: Mapping[str, Any]) -> Space:
+def schema_of_each_setting(
+    model_class: type[PlaceModel], fixed: Mapping[str, Any], switches: Iterable[Point]
+) -> dict[str, Schema]:
+    """Return every setting that a model has under any of the switch points, with its schema."""
+    schemas = [model_schema(model_class, {**fixed, **point}) for point in switches]
+    return {name: schema for schema in reversed(schemas) for name in schema.fields}
+
+
+def parse_space(
+    written: Mapping[str, Any], model_class: type[PlaceModel], fixed: Mapping[str, Any]
+) -> Space:
     """Check a space against a model's settings, so that no trial starts on a misspelt one."""
     lines = {name: _kind_and_values(name, line) for name, line in written.items()}
-    known: dict[str, Setting] = {}
-    for switched in switch_points(written):
-        known = declared_settings(model_class, {**fixed, **switched}) | known
+    known = schema_of_each_setting(model_class, fixed, switch_points(written))
     dimensions = {}
     for name, (kind, values) in lines.items():
         if name in (*COMMON_SETTINGS, "model", "output"):
-            raise UserError(f"{name} cannot be searched: trials must share it. Give it as a flag.")
+            raise SettingsError(
+                f"{name} cannot be searched: trials must share it. Give it as a flag."
+            )
         if name not in known:
             hint = did_you_mean(name, known) or " Remove it."
-            raise UserError(f"The space has {name!r}, which is no setting of this model.{hint}")
-        dimensions[name] = _dimension(known[name], kind, values)
-    defaults = {name: known[name].parse(fixed.get(name, known[name].default)) for name in lines}
+            raise SettingsError(f"The space has {name!r}, which is no setting of this model.{hint}")
+        dimensions[name] = _dimension(known[name], name, kind, values)
+    defaults = {
+        name: known[name].parse(name, fixed.get(name, known[name].defaults[name])) for name in lines
+    }
     return Space(dimensions, defaults)
 
 
@@ -146,14 +184,14 @@ def _kind_and_values(name: str, line: Any) -> tuple[str, list[Any]]:
         kind = _SPELLINGS.get(kind, kind)
         if kind in _LISTS + _RANGES and isinstance(values, list | tuple) and values:
             return kind, list(values)
-    raise UserError(
+    raise SettingsError(
         f"In the space, {name} is {line!r}. Write `{name}: {{KIND: [...]}}`, where KIND is choice "
         "or grid with a list of values, or uniform, loguniform or integer with two ends."
     )
 
 
-def _dimension(setting: Setting, kind: str, written: list[Any]) -> Dimension:
-    values = [setting.parse(value) for value in written]
+def _dimension(schema: Schema, name: str, kind: str, written: list[Any]) -> Dimension:
+    values = [schema.parse(name, value) for value in written]
     if kind in _LISTS:
         return Dimension(kind, [v for at, v in enumerate(values) if v not in values[:at]])
     numeric = all(type(value) in (int, float) for value in values)
@@ -161,10 +199,10 @@ def _dimension(setting: Setting, kind: str, written: list[Any]) -> Dimension:
         problem = "needs two numbers, the lower one first"
     elif kind == "loguniform" and values[0] <= 0:
         problem = "must start above 0"
-    elif kind != "integer" and setting.kind == "int":
+    elif kind != "integer" and schema.kind(name) == "integer":
         problem = "gives fractions, and this setting is a whole number. Use integer or choice"
     elif kind == "integer" and any(value != int(value) for value in values):
         problem = "needs whole numbers"
     else:
         return Dimension(kind, values)
-    raise UserError(f"In the space, the {kind} of {setting.name} {problem}.")
+    raise SettingsError(f"In the space, the {kind} of {name} {problem}.")

@@ -1,1 +1,1 @@
-"""Locus: a small network over named signals of habit, crowd, distance, text and time."""
+"""Locus: a two-stage ranker. Retrieval finds candidates, and a network ranks them by features."""

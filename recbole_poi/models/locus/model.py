@@ -1,152 +1,213 @@
 """Locus as a RecBole model."""
 
-import copy
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import scipy.sparse as sp
 import torch
+from pydantic import Field
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import GeneralRecommender
 from recbole.utils import InputType
+from torch.optim.swa_utils import AveragedModel
 
+from recbole_poi.config.run_settings import DISCOVER, NEXT
+from recbole_poi.config.schema import Settings
+from recbole_poi.config.yaml_files import read_properties
 from recbole_poi.data.cache import Arrays
 from recbole_poi.data.visits import Histories
-from recbole_poi.errors import UserError
+from recbole_poi.errors import DataError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query
-from recbole_poi.models.locus.examples import cut_questions, make_examples
-from recbole_poi.models.locus.network import Network
-from recbole_poi.models.locus.profiles import PROFILED, fit_profiles, opinions_of_pairs
-from recbole_poi.models.locus.reasons import Evidence, Teller, effects, neutral_rating
-from recbole_poi.models.locus.signals import GROUPS, Shortlists, Signals, usable_groups
-from recbole_poi.models.whole_rows import WholeRows
-from recbole_poi.models.workers import each_block
+from recbole_poi.models.full_sort import FullSortMixin
+from recbole_poi.models.locus.city import City
+from recbole_poi.models.locus.context import UserContext
+from recbole_poi.models.locus.explain import score_drops, sentences
+from recbole_poi.models.locus.extractor import (
+    CandidateBatch,
+    FeatureExtractor,
+    GroupTables,
+    feature_names,
+)
+from recbole_poi.models.locus.features.category import CategorySimilarity
+from recbole_poi.models.locus.features.registry import GROUPS, default_groups
+from recbole_poi.models.locus.migration import from_version_1
+from recbole_poi.models.locus.ranker import Ranker
+from recbole_poi.models.locus.training_data import fit_tables, make_examples, sample_queries
+from recbole_poi.ops.parallel import parallel_map
 
-_FOLDS = 5
 _SAMPLE_FOR_SCALE = 2000
-# Places off the shortlist follow it, in the order of their rough scores.
-_LOWEST_LISTED, _UNLISTED = -60.0, -100.0
+_MAX_AVERAGED_STEPS = 500
+# Places off the shortlist follow it, in the order of their retrieval scores.
+_MIN_CANDIDATE_SCORE = -60.0
+_OTHERS_SCORE = -100.0
 
 
-class Locus(WholeRows, GeneralRecommender):
-    """Scores a place from what is known of it and of the user's history, with no table of ids.
+class LocusSettings(Settings):
+    signals: list[Literal[tuple(GROUPS)]] = Field(  # type: ignore[valid-type]
+        description="The groups of features to use, where the data has their input."
+    )
+    shortlist_size: int = Field(ge=2, le=2000, description="Candidates that the network ranks.")
+    training_cases: int = Field(ge=1, description="The most queries cut from the training rows.")
+    hidden_size: int = Field(ge=1, description="The width of the network.")
+    signal_dropout: float = Field(
+        ge=0, lt=1, description="The share of features hidden in training."
+    )
 
-    A cheap score ranks every place, and a network re-ranks the head from named signals.
+
+class Locus(FullSortMixin, GeneralRecommender):
+    """A two-stage ranker with no table of users or of places.
+
+    Retrieval gives every place a cheap score. A network then ranks the best of them by named
+    features. Scoring uses an exponential moving average (EMA) of the network's weights.
     """
 
+    settings_class = LocusSettings
+    default_settings = read_properties("model/Locus") | {"signals": default_groups(DISCOVER)}
+    task_settings: ClassVar = {
+        NEXT: read_properties("model/Locus-next") | {"signals": default_groups(NEXT)}
+    }
+    search_space = read_properties("search/Locus")
     input_type = InputType.POINTWISE
-    reads_history = reads_text = serves_new_users = True
-    other_parameter_name: tuple[str, ...] = ()
+    samples_negatives = False
+    reads_history = True
+    reads_text = True
+    reads_query_time = True
+    serves_new_users = True
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
         super().__init__(config, dataset)
-        data, task = dataset.training, config["task"]
-        usable = usable_groups(data, task)
-        groups = [group for group in GROUPS if group in config["signals"] and group in usable]
+        self.config = config
+        self.city = City(dataset.training, config.task)
+        available = [name for name, group in GROUPS.items() if group(self.city).available()]
+        groups = [name for name in available if name in config.signals]
         if not groups:
-            raise UserError(f"This data has input only for these signals: {', '.join(usable)}.")
+            raise DataError(f"This data has input only for these signals: {', '.join(available)}.")
         self.notes = (f"Signals: {', '.join(groups)}.",)
-        self.signals = Signals(data, groups, task, config["shortlist_size"])
-        self.catalogue, categories = data.places, data.places.category_matrix
-        if "category" not in groups:
-            categories = sp.csr_array((self.n_items, 0))
-        self.learner = Network(len(self.signals.names), categories, config["hidden_size"])
-        # Scoring uses a running average of the weights, which is steadier than the last step.
-        self.network = copy.deepcopy(self.learner).requires_grad_(False)
-        self.steps, self.signal_dropout = 0, config["signal_dropout"]
+        self.tables: GroupTables = {}
         self.examples: Arrays = {}
-        tables = [f"{group}_table" for group in groups if group in PROFILED]
-        self.load_other_parameter(dict.fromkeys(tables))
-        self.other_parameter_name = (*tables, "n_writers", "n_raters")
-        # How many people each place's text and opinion come from. A run folder of 0.1.0 does not
-        # say, and is taken to have one wherever it may have any.
-        self.n_writers = np.full(self.n_items, int(data.text is not None))
-        self.n_raters = np.ones(self.n_items, dtype=np.int64)
-        self.neutral_rating = neutral_rating(data.known_rating)
+        self._build(feature_names(groups))
 
-    @property
-    def profiles(self) -> Arrays:
-        """The tables fitted on every user's training rows, by group."""
-        return {g: getattr(self, f"{g}_table") for g in self.signals.groups if g in PROFILED}
+    def _build(self, names: Sequence[str]) -> None:
+        self.extractor = FeatureExtractor(self.city, names, self.config.shortlist_size)
+        categories = sp.csr_array((self.n_items, 0))
+        if CategorySimilarity.name in self.extractor.groups:
+            categories = self.city.data.places.category_matrix
+        self.ranker = Ranker(len(names), categories, self.config.hidden_size)
+        self.ema_ranker = AveragedModel(self.ranker, avg_fn=self._average).requires_grad_(False)
 
     def prepare(self, dataset: PlaceDataset) -> None:
-        """Fit the places' tables, and compute the signals of the training cases."""
-        config, data = dataset.config, dataset.training
-        profiles = fit_profiles(data, self.signals.groups, _FOLDS)
-        self.load_other_parameter({f"{g}_table": table.copy() for g, table in profiles[-1].items()})
-        self.n_writers = data.count_writers()
-        if "opinion" in self.signals.groups:
-            self.n_raters = np.bincount(opinions_of_pairs(data).col, minlength=self.n_items)
-        if empty := [group for group, table in self.profiles.items() if not table.any()]:
+        """Fit the groups' tables, and compute the features of the training queries."""
+        config = self.config
+        tables = fit_tables(self.city, self.extractor.groups)
+        self.tables = dict(tables[-1])
+        if empty := [name for name, arrays in self.tables.items() if _is_blank(arrays)]:
             self.notes += (f"The data gave nothing usable for: {', '.join(empty)}.",)
-        rng, reveal = np.random.default_rng(config["seed"]), config["query_time"] == "target"
-        most = config["training_cases"]
-        questions = cut_questions(data, config["task"], rng, most=most, reveal_time=reveal)
-        with data.stages.timed("signals"):
-            self.examples = make_examples(questions, self.signals, profiles)
-        sample = rng.permutation(len(self.examples["values"]))[:_SAMPLE_FOR_SCALE]
-        self.learner.standardize_for(torch.from_numpy(self.examples["values"][sample]))
-        self.network.load_state_dict(self.learner.state_dict())
+        rng = np.random.default_rng(config.seed)
+        queries = sample_queries(
+            dataset.training,
+            config.task,
+            rng,
+            most=config.training_cases,
+            reveal_time=config.query_time == "target",
+        )
+        with dataset.training.timer.timed("features"):
+            self.examples = make_examples(queries, self.extractor, tables)
+        sample = rng.permutation(len(self.examples["features"]))[:_SAMPLE_FOR_SCALE]
+        self.ranker.standardize_for(torch.from_numpy(self.examples["features"][sample]))
 
     def batches(self, dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
-        """Yield the training cases in a new order."""
+        """Yield the training examples in a new order."""
         order = rng.permutation(len(self.examples["labels"]))
-        size = dataset.config["train_batch_size"]
-        for cases in np.array_split(order, -(-len(order) // size)):
-            yield Interaction({k: torch.from_numpy(v[cases]) for k, v in self.examples.items()})
-            self._average(memory=min(len(order) // size + 1, 500))
+        for batch in np.array_split(order, self._steps_per_epoch):
+            yield Interaction({k: torch.from_numpy(v[batch]) for k, v in self.examples.items()})
 
     def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
         """Return the cross-entropy of each shortlist's softmax against its targets."""
-        fields = {name: interaction[name] for name in Shortlists.__annotations__}
-        if self.signal_dropout:  # A dropped signal takes its usual value for a whole shortlist.
-            dropped = torch.rand_like(fields["values"][:, :1].float()) < self.signal_dropout
-            fields["values"] = torch.where(dropped, self.learner.mean, fields["values"])
-        scores = self.learner(**fields)
+        fields = {name: interaction[name] for name in CandidateBatch.__annotations__}
+        if rate := self.config.signal_dropout:  # A dropped feature is its mean for a whole list.
+            dropped = torch.rand_like(fields["features"][:, :1].float()) < rate
+            fields["features"] = torch.where(dropped, self.ranker.mean, fields["features"])
+        log_probabilities = self.ranker(**fields).log_softmax(dim=1)
         labels = interaction["labels"]
-        losses = -(scores.log_softmax(dim=1) * labels).sum(dim=1) / labels.sum(dim=1).sqrt()
-        return losses.mean()
+        return -((log_probabilities * labels).sum(dim=1) / labels.sum(dim=1).sqrt()).mean()
+
+    def after_step(self) -> None:
+        """Update the moving average of the weights."""
+        self.ema_ranker.update_parameters(self.ranker)
 
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""
         histories = interaction.histories
-        blocks = [histories.take(block) for block in self.signals.blocks(len(histories))]
-        return torch.cat(list(each_block(self._score, blocks)))
+        blocks = [histories.take(block) for block in self.extractor.blocks(len(histories))]
+        return torch.cat(list(parallel_map(self._score, blocks)))
 
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
-        """Name the signals that raised each place's score. A place off the shortlist has none."""
-        told = super().explain(histories, places)
-        evidence = Evidence(self.profiles, self.n_writers, self.n_raters, self.neutral_rating)
-        shortlist = partial(self.signals.shortlist, profiles=self.profiles)
-        for block in self.signals.blocks(len(histories)):
-            [(lists, _)] = each_block(shortlist, [histories.take(block)])
-            matches = lists.places[:, :, None] == np.where(places > 0, places, -1)[block, None]
-            falls = effects(self.rerank, lists, self.signals.names, matches.any(axis=2))
-            for case, slot, shown in np.argwhere(matches):
-                history = histories.take(block).take(slice(case, case + 1))
-                teller = Teller(history, self.catalogue, self.signals, evidence)
-                own = {topic: fall[case, slot] for topic, fall in falls.items()}
-                sentences = teller.reasons(lists.places[case, slot], own)
-                told[block.start + case][shown] = sentences
-        return told
+        """Word the features that raised each place's score. A place off the shortlist has none."""
+        explanations = super().explain(histories, places)
+        extract = partial(self.extractor.extract, tables=self.tables)
+        for block in self.extractor.blocks(len(histories)):
+            some = histories.take(block)
+            [(candidates, _)] = parallel_map(extract, [some])
+            shown = np.where(places[block] > 0, places[block], -1)
+            matches = candidates.places[:, :, None] == shown[:, None]
+            drops = score_drops(self._rank, candidates, self.extractor, matches.any(axis=2))
+            for query, found in enumerate(matches):
+                if found.any():
+                    user = UserContext(some.take(slice(query, query + 1)), self.city, self.tables)
+                    for slot, position in np.argwhere(found):
+                        own_drops = {reason: drop[query, slot] for reason, drop in drops.items()}
+                        worded = sentences(user, shown[query, position], own_drops)
+                        explanations[block.start + query][position] = worded
+        return explanations
 
-    def rerank(self, lists: Shortlists) -> torch.Tensor:
-        """Return the network's `[cases, candidates]` scores, on the CPU."""
-        fields = (torch.from_numpy(field).to(self.device) for field in vars(lists).values())
-        return self.network(*fields).cpu()
+    def other_parameter(self) -> dict[str, Any]:
+        """Return what a run folder keeps beside the network: feature names, and the tables."""
+        tables = {
+            f"{group}.{name}": array
+            for group, arrays in self.tables.items()
+            for name, array in arrays.items()
+        }
+        return {"feature_names": self.extractor.names, **tables}
+
+    def load_other_parameter(self, others: dict[str, Any]) -> None:
+        """Take the tables that `other_parameter` returned."""
+        for key in others.keys() - {"feature_names"}:
+            group, name = key.split(".")
+            self.tables.setdefault(group, {})[name] = others[key]
+
+    def restore(self, weights: dict[str, torch.Tensor], others: dict[str, Any]) -> None:
+        """Rebuild the network for the features that it was trained on, and take its state."""
+        if "feature_names" not in others:
+            weights, others = from_version_1(weights, others, self.city, self.extractor.groups)
+        self._build(others["feature_names"])
+        self.load_state_dict(weights)
+        self.load_other_parameter(others)
+
+    @property
+    def _steps_per_epoch(self) -> int:
+        return math.ceil(len(self.examples["labels"]) / self.config.train_batch_size)
+
+    def _average(self, mean: torch.Tensor, latest: torch.Tensor, count: Any) -> torch.Tensor:
+        """Average over about an epoch of steps, and over fewer at the start."""
+        memory = min(self._steps_per_epoch, _MAX_AVERAGED_STEPS)
+        return mean.lerp(latest, max(1 / memory, 4 / (int(count) + 4)))
+
+    def _rank(self, candidates: CandidateBatch) -> torch.Tensor:
+        """Return the network's `[queries, candidates]` scores, on the CPU."""
+        fields = (torch.from_numpy(values).to(self.device) for values in vars(candidates).values())
+        return self.ema_ranker(*fields).cpu()
 
     def _score(self, histories: Histories) -> torch.Tensor:
-        lists, rough = self.signals.shortlist(histories, self.profiles)
-        listed = self.rerank(lists).log_softmax(dim=1).clamp(min=_LOWEST_LISTED)
-        scores = torch.from_numpy(rough).log_().add_(_UNLISTED)
-        return scores.scatter_(1, torch.from_numpy(lists.places), listed)
+        candidates, retrieved = self.extractor.extract(histories, self.tables)
+        ranked = self._rank(candidates).log_softmax(dim=1).clamp(min=_MIN_CANDIDATE_SCORE)
+        scores = torch.from_numpy(retrieved).log_().add_(_OTHERS_SCORE)
+        return scores.scatter_(1, torch.from_numpy(candidates.places), ranked)
 
-    @torch.no_grad()
-    def _average(self, memory: int) -> None:
-        self.steps += 1
-        share = max(1 / memory, 4 / (self.steps + 3))
-        for slow, fast in zip(self.network.parameters(), self.learner.parameters(), strict=True):
-            slow.lerp_(fast, share)
+
+def _is_blank(arrays: Arrays) -> bool:
+    """Return whether a group's fitted numbers are all zero, counts of people aside."""
+    return not any(array.any() for array in arrays.values() if array.dtype.kind == "f")

@@ -8,9 +8,12 @@ import pytest
 
 from recbole_poi.data.cases import histories_before, whole_histories
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.models.factorization import factorize
-from recbole_poi.models.locus.profiles import fit_profiles
-from recbole_poi.models.locus.signals import GROUPS, Signals
+from recbole_poi.models.locus.city import City
+from recbole_poi.models.locus.extractor import FeatureExtractor, feature_names
+from recbole_poi.models.locus.features.registry import GROUPS
+from recbole_poi.models.locus.training_data import fit_tables
+from recbole_poi.ops.als import factorize
+from recbole_poi.text.encoder import encode
 from recbole_poi.text.tokens import tokenize
 
 
@@ -21,7 +24,7 @@ def data(town):
 
 @pytest.fixture(scope="module")
 def fitted(data):
-    return fit_profiles(data.training, GROUPS, 5)[-1]
+    return fit_tables(City(data.training, "next"), GROUPS)[-1]
 
 
 @pytest.fixture(scope="module", params=["last", "target"])
@@ -47,9 +50,9 @@ def reference_case(histories, number, data, fitted):
 
 def computed(data, histories, group, fitted):
     """Return the feature names, each case's places, and `[cases, places, features]` values."""
-    signals = Signals(data.training, [group], "next", size=1000)
-    lists, _ = signals.shortlist(histories, fitted)
-    return list(GROUPS[group]), lists.places, lists.values.astype(float)
+    extractor = FeatureExtractor(City(data.training, "next"), feature_names([group]), 1000)
+    candidates, _ = extractor.extract(histories, fitted)
+    return list(GROUPS[group].columns), candidates.places, candidates.features.astype(float)
 
 
 @pytest.mark.parametrize("group", GROUPS)
@@ -75,7 +78,9 @@ def test_the_opinion_is_a_standardised_mean_shrunk_by_three_raters(data, fitted)
     centre, spread = np.mean(list(means.values())), np.std(list(means.values()))
     for place in range(1, 91):
         own = [(mean - centre) / spread for pair, mean in means.items() if pair[1] == place]
-        assert fitted["opinion"][place] == pytest.approx(sum(own) / (len(own) + 3), abs=1e-5)
+        assert fitted["opinion"]["means"][place] == pytest.approx(
+            sum(own) / (len(own) + 3), abs=1e-5
+        )
 
 
 @pytest.mark.parametrize("group", ["text", "category"])
@@ -91,7 +96,7 @@ def test_vectors_give_the_cosines_of_tf_idf_weights(group, data, fitted):
     found_at = np.count_nonzero(counts, axis=0)
     weights = (np.log1p(counts) * np.log(len(counts) / found_at))[1:, found_at > 1]
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    vectors = fitted[group][1:]
+    vectors = fitted[group]["vectors"][1:]
     np.testing.assert_allclose(vectors @ vectors.T, weights @ weights.T, atol=1e-3)
 
 
@@ -106,3 +111,10 @@ def test_taste_is_the_score_of_a_user_folded_into_the_factorisation(data, fitted
     scores[case.recent_places] = 0
     _, places, values = computed(data, histories, "taste", fitted)
     np.testing.assert_allclose(values[0, :, 0], np.arcsinh(30 * scores[places[0]]), atol=0.01)
+
+
+def test_the_stored_encoder_gives_a_new_text_the_vector_of_a_place_with_that_text(data, fitted):
+    categories = data.training.places.categories
+    vectors = encode([*categories, ["Unheard of"]], fitted["category"])
+    np.testing.assert_allclose(vectors[:-1], fitted["category"]["vectors"], atol=1e-6)
+    assert not vectors[-1].any()

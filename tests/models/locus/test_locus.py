@@ -1,4 +1,4 @@
-"""Locus's signals are what they say, and see nothing that a prediction must not."""
+"""Locus's features are what they say, and see nothing that a prediction must not."""
 
 from dataclasses import replace
 
@@ -13,8 +13,10 @@ from recbole_poi.data.columns import TEST
 from recbole_poi.data.geo import distance_km
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
-from recbole_poi.models.locus.profiles import fit_profiles, fold_of_users
-from recbole_poi.models.locus.signals import GROUPS, Signals
+from recbole_poi.models.locus.city import City
+from recbole_poi.models.locus.extractor import FeatureExtractor, feature_names
+from recbole_poi.models.locus.features.registry import GROUPS
+from recbole_poi.models.locus.training_data import fit_tables, fold_of_users
 
 DAY = 86_400
 
@@ -33,13 +35,13 @@ def scrambled(source, rows, rng):
     return Tables(checkins, source.places)
 
 
-def signals_of(data, histories, task, profiles, groups=GROUPS):
-    """Every signal of every place, by place index."""
-    signals = Signals(data.training, list(groups), task, size=1000)
-    lists, _ = signals.shortlist(histories, profiles)
-    order = np.argsort(lists.places, axis=1, kind="stable")
-    values = np.take_along_axis(lists.values, order[:, :, None], axis=1)
-    return dict(zip(signals.names, np.moveaxis(values.astype(float), 2, 0), strict=True))
+def features_of(data, histories, task, fitted, groups=GROUPS):
+    """Every feature of every place, by place index."""
+    extractor = FeatureExtractor(City(data.training, task), feature_names(groups), 1000)
+    candidates, _ = extractor.extract(histories, fitted)
+    order = np.argsort(candidates.places, axis=1, kind="stable")
+    values = np.take_along_axis(candidates.features, order[:, :, None], axis=1)
+    return dict(zip(extractor.names, np.moveaxis(values.astype(float), 2, 0), strict=True))
 
 
 @pytest.mark.parametrize("task", ["discover", "next"])
@@ -61,26 +63,26 @@ def test_scrambling_all_that_a_case_must_not_see_changes_no_score(source, task):
 
 
 @pytest.mark.parametrize("task", ["discover", "next"])
-def test_a_training_case_has_the_same_signals_whatever_its_user_did_afterwards(source, task):
+def test_a_training_case_has_the_same_features_whatever_its_user_did_afterwards(source, task):
     rows = source.checkins
     later = (rows["user_id"] == "u3") & (rows.groupby("user_id", observed=True).cumcount() >= 4)
     assert (rows["split"][later] == "train").any()
 
-    def signals(tables):
+    def features(tables):
         data = SplitData.from_tables(tables)
         user, visits = data.training.user_ids.index("u3"), data.training.visits
         histories = histories_before(
             visits, np.searchsorted(visits.user, [user]) + 4, reveal_time=False
         )
-        profiles = fit_profiles(data.training, GROUPS, 5)[fold_of_users(71, 5)[user]]
-        return signals_of(data, histories, task, profiles)
+        fitted = fit_tables(City(data.training, task), GROUPS)[fold_of_users(71)[user]]
+        return features_of(data, histories, task, fitted)
 
-    before, after = signals(source), signals(scrambled(source, later, np.random.default_rng(0)))
+    before, after = features(source), features(scrambled(source, later, np.random.default_rng(0)))
     for name, values in before.items():
         np.testing.assert_array_equal(after[name], values, err_msg=name)
 
 
-def test_signals_of_time_read_no_training_row_after_the_case(source):
+def test_features_of_time_read_no_training_row_after_the_case(source):
     data = SplitData.from_tables(source)
     histories = whole_histories(data.training.visits, np.array([3]))
     now = data.training.visits.time[histories.stop[0] - 1]
@@ -91,35 +93,35 @@ def test_signals_of_time_read_no_training_row_after_the_case(source):
         assert which.sum() > 20
         other = SplitData.from_tables(scrambled(source, which, np.random.default_rng(0)))
         pair = ((d, whole_histories(d.training.visits, np.array([3]))) for d in (data, other))
-        before, after = (signals_of(*case, "next", {}, timed) for case in pair)
+        before, after = (features_of(*case, "next", {}, timed) for case in pair)
         return any((before[name] != after[name]).any() for name in before)
 
     assert not changes(others & (rows["timestamp"] >= now))
     assert changes(others & (rows["timestamp"] < now))
 
 
-def test_signals_on_a_worked_case():
+def test_features_on_a_worked_case():
     rows = [("u", place, DAY * day, "train") for day, place in enumerate("abacab" + "a")]
     rows += [("v", place, 3600 * hour, "train") for hour, place in enumerate("ad")]
     places = {"item_id": list("abcd"), "latitude": [40, 40.01, 40.1, np.nan], "longitude": 9.0}
     data = SplitData.from_tables(tables(rows, places=places))
     histories = whole_histories(data.training.visits, np.array([1]))
-    found = signals_of(
+    found = features_of(
         data, histories, "next", {}, ["habit", "crowd", "moves", "trend", "distance"]
     )
 
     def check(name, expected):
         np.testing.assert_allclose(found[name][0], expected, rtol=2e-3, atol=2e-3, err_msg=name)
 
-    check("habit: count", np.log1p(10 * np.array([4, 2, 1, 0])))
-    check("habit: follows", np.log1p(10 * np.array([0, 2, 1, 0])))
-    check("habit: last steps", np.log1p([0, 1, 3, 0]))
-    check("crowd: visitors", np.log1p([1, 0, 0, 1]))
-    assert (found["moves: move next"][0] > 0).tolist() == [False, False, False, True]
+    check("habit.visits", np.log1p(10 * np.array([4, 2, 1, 0])))
+    check("habit.follows", np.log1p(10 * np.array([0, 2, 1, 0])))
+    check("habit.last_steps", np.log1p([0, 1, 3, 0]))
+    check("crowd.visitors", np.log1p([1, 0, 0, 1]))
+    assert (found["moves.next"][0] > 0).tolist() == [False, False, False, True]
     newcomers = np.exp(-np.array([6, 5, 3, 6 - 1 / 24]) / 14) * [2, 1, 1, 1]
-    check("trend: newcomers 14", np.log1p(3 * newcomers))
+    check("trend.newcomers_14", np.log1p(3 * newcomers))
     km = distance_km(data.training.places.coordinates[1], data.training.places.coordinates[1:4])
-    check("distance: km from last", np.log(np.r_[km**2, 1e5] + 1e-3))
+    check("distance.from_last", np.log(np.r_[km**2, 1e5] + 1e-3))
 
 
 def test_it_serves_an_unseen_user_and_a_described_place_with_no_visits(source):
@@ -140,13 +142,13 @@ def test_it_uses_what_the_data_has(source, task):
         Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", task=task
     )
     timed = {"habit"} if task == "next" else set()
-    assert set(trainer.model.signals.groups) == {"crowd", "moves", "taste"} | timed
+    assert set(trainer.model.extractor.groups) == {"crowd", "moves", "taste"} | timed
     with pytest.raises(UserError, match="input only for"):
         trained(Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", signals="text")
 
 
 @pytest.mark.parametrize(("group", "phrase"), [("distance", "m from"), ("habit", "You ")])
-def test_reasons_come_only_from_the_signals_in_use(source, group, phrase):
+def test_reasons_come_only_from_the_features_in_use(source, group, phrase):
     trainer, data = trained(source, "Locus", task="next", signals=group, epochs=8)
     histories = make_cases(data, TEST, trainer.config.protocol).histories.take(slice(0, 30))
     best = np.argsort(-scores(trainer, histories), axis=1)[:, :3] + 1

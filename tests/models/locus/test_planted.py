@@ -13,7 +13,7 @@ from helpers import tables, trained
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.tables import Tables
-from recbole_poi.models.locus.signals import GROUPS
+from recbole_poi.models.locus.features.registry import GROUPS
 
 HOUR, DAY = 3600, 86_400
 

@@ -11,8 +11,8 @@ from recbole_poi.data.geo import distance_km
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.synthetic import synthetic_city
 from recbole_poi.data.tables import Tables
-from recbole_poi.models.locus import reasons
-from recbole_poi.models.locus.signals import GROUPS
+from recbole_poi.models.locus import explain
+from recbole_poi.models.locus.features.registry import GROUPS
 
 DAY = 86_400
 AT = "2026-01-05T08:00"  # A Monday morning, long after the data ends.
@@ -40,8 +40,8 @@ def recommender(city, tmp_path_factory):
 def told(recommender):
     """A row for each sentence that any group could offer, whatever its effect on the score."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reasons, "_LEAST_EFFECT", -np.inf)
-        patch.setattr(reasons, "_MOST_REASONS", 99)
+        patch.setattr(explain, "_MIN_SCORE_DROP", -np.inf)
+        patch.setattr(explain, "_MAX_REASONS", 99)
         answer = recommender.recommend_many(recommender.users[:40], at=AT, reasons=True)
     return answer.explode("reasons").dropna(subset="reasons")
 

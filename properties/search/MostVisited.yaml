@@ -1,1 +1,0 @@
-# This model has no setting, so its sweep is one trial.

@@ -1,0 +1,1 @@
+"""Run folders: what training writes, and what serving and comparisons read."""

@@ -1,0 +1,119 @@
+"""Saving a trained model with its rows, and loading it again. Nothing is pickled."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import yaml
+
+from recbole_poi.artifacts.layout import (
+    CHECKINS,
+    PLACES,
+    RANKS,
+    RESULT,
+    SETTINGS,
+    VECTORS,
+    WEIGHTS,
+    check_files,
+    choose_folder,
+    read_record,
+    reading,
+)
+from recbole_poi.artifacts.result import Result, read_result, write_result
+from recbole_poi.artifacts.weights import load_weights, save_weights
+from recbole_poi.config.yaml_files import read_yaml
+from recbole_poi.data.cases import Protocol
+from recbole_poi.data.indexed import SplitData
+from recbole_poi.embeddings.vectors import save_word2vec
+from recbole_poi.errors import RunFolderError
+from recbole_poi.files import create_folder, writing
+from recbole_poi.host.compat.recbole_models import quirks_of
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.models.registry import configure, model_names
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """A model that is ready to score, with the rows that it was trained beside."""
+
+    result: Result
+    model: Any
+    dataset: PlaceDataset
+    data: SplitData
+
+
+def write_model(folder: Path, model: Any, dataset: PlaceDataset, data: SplitData) -> None:
+    """Write the settings, the weights, the check-ins and the places."""
+    settings = {key: value for key, value in dataset.config.settings.items() if key != "output"}
+    (folder / SETTINGS).write_bytes(yaml.safe_dump(settings, sort_keys=False).encode())
+    save_weights(model, folder)
+    data.save(folder)
+    if model.starting_vectors is not None:
+        save_word2vec(folder / VECTORS, data.training.places.ids[1:], model.starting_vectors[1:])
+
+
+def save_run(run: TrainedRun, folder: Path) -> None:
+    """Write a run folder with no test ranks, into a new or empty folder."""
+    with create_folder(choose_folder(folder, ""), last=RESULT) as draft, writing(folder):
+        write_model(draft, run.model, run.dataset, run.data)
+        write_result(draft, run.result, None)
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """Read the settings that a run was trained with."""
+    check_files(folder, [SETTINGS])
+    with reading(folder, SETTINGS):
+        return dict(yaml.safe_load((folder / SETTINGS).read_bytes()))
+
+
+def read_run(folder: Path) -> TrainedRun:
+    """Rebuild a run's model. It needs neither the data set nor a GPU."""
+    result = read_result(folder)
+    listed = read_record(folder)["checksums"]
+    unneeded = [name for name in (RANKS, VECTORS) if not (folder / name).exists()]
+    check_files(folder, {SETTINGS, WEIGHTS, CHECKINS, PLACES, *listed}.difference(unneeded))
+
+    name = result.model.partition("+")[0]
+    if name not in model_names():
+        raise RunFolderError(
+            f"{folder} was trained with {name}, which is not available here. Install the package "
+            "that provides it, or call register_model before loading."
+        )
+    config = configure(read_yaml(folder / SETTINGS) | {"use_gpu": False})
+    if result.model != config.label or Protocol(result.task, **result.protocol) != config.protocol:
+        raise RunFolderError(
+            f"{folder / RESULT} does not match {SETTINGS}. Copy it again, or retrain."
+        )
+    for key, value in quirks_of(config.model_class).on_load.items():
+        config[key] = value
+
+    with reading(folder, "the model"), _seeded(config.seed):
+        data = SplitData.load(folder)
+        dataset = PlaceDataset(config, data.training)
+        model = config.model_class(config, dataset)
+        load_weights(model, folder)
+    return TrainedRun(result, model.eval(), dataset, data)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators inside a block, and then give the program its own state back.
+
+    Some of RecBole's models draw state that they do not save, so loading repeats training's seed.
+    """
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            random.seed(seed)
+            np.random.seed(seed)
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

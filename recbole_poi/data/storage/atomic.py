@@ -1,0 +1,152 @@
+"""RecBole's atomic files: tab-separated, with `name:type` headers and no quoting."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from recbole_poi.data import columns as col
+from recbole_poi.data.storage.escaping import escape, unescape
+from recbole_poi.errors import DataError
+
+CHECKIN_TYPES = {
+    col.USER: "token",
+    col.PLACE: "token",
+    col.TIME: "float",
+    col.UTC_OFFSET: "float",
+    col.RATING: "float",
+    col.SENTIMENT: "float",
+    col.SPLIT: "token",
+}
+PLACE_TYPES = {
+    col.PLACE: "token",
+    col.NAME: "token",
+    col.CATEGORIES: "token_seq",
+    col.TAGS: "token_seq",
+    col.LATITUDE: "float",
+    col.LONGITUDE: "float",
+    col.PRIVATE: "float",
+}
+# The names that RecBole's own converters give to our optional columns.
+_RECBOLE_NAMES = {
+    col.UTC_OFFSET: "timezone_offset",
+    col.NAME: "item_name",
+    col.CATEGORIES: "venue_category_name",
+}
+_BLOCK_BYTES = 16 << 20
+
+
+def write_atomic(path: Path, frame: pd.DataFrame, types: Mapping[str, str]) -> None:
+    """Write those columns of `frame` that `types` names."""
+    names = [name for name in types if name in frame]
+    table = pa.table({name: _encode(frame[name], types[name]) for name in names})
+    options = csv.WriteOptions(
+        include_header=False, delimiter="\t", quoting_style="none", batch_size=16_384
+    )
+    with path.open("wb") as file:
+        file.write("\t".join(f"{name}:{types[name]}" for name in names).encode() + b"\n")
+        csv.write_csv(table, file, options)
+
+
+def _encode(column: pd.Series, kind: str) -> pa.Array:
+    if kind == "float":
+        return pa.array(column, from_pandas=True)
+    if kind == "token_seq":
+        lists = pa.array(column, pa.list_(pa.string()))
+        members = escape(lists.flatten(), spaces=True)
+        return pc.binary_join(pa.ListArray.from_arrays(lists.offsets, members), " ")
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, values = pd.factorize(column)
+    plain = pa.chunked_array(pa.array(values)).cast(pa.string()).combine_chunks()
+    tokens = escape(plain)
+    if column.name == col.NAME:
+        tokens = pc.if_else(pc.equal(plain, ""), "", tokens)
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), tokens)
+
+
+def read_atomic(
+    path: Path, types: Mapping[str, str], fields: Mapping[str, str], *, escaped: bool
+) -> pd.DataFrame:
+    """Return the columns of `types` that a file has. Tokens come back as categories.
+
+    Args:
+        path: The file.
+        types: Our columns and their atomic types.
+        fields: The file's name for a column, where it is not ours.
+        escaped: Whether the file is ours, so that its tokens are to be unescaped.
+    """
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            header = file.readline().rstrip("\n").split("\t")
+        headings = _find_headings(path, header, types, fields)
+        arrow_types = {
+            heading: pa.float64() if types[name] == "float" else pa.string()
+            for name, heading in headings.items()
+        }
+        table = csv.read_csv(
+            path,
+            csv.ReadOptions(block_size=_BLOCK_BYTES),
+            csv.ParseOptions(delimiter="\t", quote_char=False),
+            csv.ConvertOptions(column_types=arrow_types, include_columns=list(arrow_types)),
+        )
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        raise DataError(
+            f"{path} is not a readable atomic file (UTF-8, tab-separated): {error}. "
+            "Repair it, or convert the source again."
+        ) from None
+    return pd.DataFrame(
+        {
+            name: _decode(table[heading], types[name], heading, escaped=escaped)
+            for name, heading in headings.items()
+        }
+    )
+
+
+def _find_headings(
+    path: Path, header: list[str], types: Mapping[str, str], fields: Mapping[str, str]
+) -> dict[str, str]:
+    in_file = {heading.rpartition(":")[0]: heading for heading in header if ":" in heading}
+    if not in_file or (len(header) == 1 and header[0].count(":") > 1):
+        raise DataError(
+            f"{path} does not start with a tab-separated header such as user_id:token. "
+            "Make a data set from it with `recbole-poi convert table`."
+        )
+    headings = {}
+    for name in types:
+        field = fields.get(name, name)
+        if field in in_file:
+            headings[name] = in_file[field]
+        elif name in fields or name in (col.USER, col.PLACE):
+            raise DataError(
+                f"{path} has no field {field!r}. Its fields are: {', '.join(in_file)}. Name the "
+                "right one with USER_ID_FIELD, ITEM_ID_FIELD, TIME_FIELD or RATING_FIELD."
+            )
+        elif _RECBOLE_NAMES.get(name) in in_file:
+            headings[name] = in_file[_RECBOLE_NAMES[name]]
+    return headings
+
+
+def _decode(
+    column: pa.ChunkedArray, kind: str, heading: str, *, escaped: bool
+) -> np.ndarray | pd.Series:
+    if kind == "float":
+        return column.to_numpy()
+    encoded = column.dictionary_encode().combine_chunks()
+    codes, values = encoded.indices.to_numpy(), encoded.dictionary
+    if kind == "token":
+        # Escaping is one to one, but a row added by hand may spell an id the other way.
+        distinct = (unescape(values) if escaped else values).dictionary_encode()
+        codes = distinct.indices.to_numpy()[codes]
+        return pd.Series(pd.Categorical.from_codes(codes, distinct.dictionary.to_pandas()))
+    lists = pc.split_pattern(values, " " if heading.endswith("_seq") else "\t")
+    present = pc.not_equal(lists.flatten(), "")
+    members = lists.flatten().filter(present)
+    offsets = np.append(0, np.cumsum(present.to_numpy(zero_copy_only=False)))[lists.offsets]
+    lists = pa.LargeListArray.from_arrays(offsets, unescape(members) if escaped else members)
+    return pd.Series(lists.take(codes).to_pylist(), dtype=object)

@@ -1,0 +1,1 @@
+"""Scoring cases, ranking their targets, and the statistics of the results."""

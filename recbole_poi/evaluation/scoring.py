@@ -1,0 +1,87 @@
+"""Scoring every place for some histories. Evaluation and serving both come through here."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from recbole_poi.data.visits import Histories
+from recbole_poi.errors import ModelError
+from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.host.queries import Query, make_query, with_places
+from recbole_poi.ops.indexing import slices
+
+_PAIRS_PER_PREDICT = 4096
+# On a CPU, scores and a sequence's activations are fastest while they fit in cache.
+_SCORES_PER_THREAD, _MIN_CASES, _MAX_PADDED_ON_CPU = 1 << 19, 64, 256
+_MAX_SEQUENCES = 2048
+
+
+def evaluation_batches(dataset: PlaceDataset, histories: Histories) -> list[np.ndarray]:
+    """Return the cases of each batch. Those of one user must be together, and in order.
+
+    A user's later history holds the answer to an earlier case. So a plug-in is given every user's
+    first case, then every user's second, and so on, and never two of one user at once.
+    """
+    cases = np.arange(len(histories))
+    rounds = [cases]
+    if dataset.config.is_plugin:
+        turn = cases - np.searchsorted(histories.user, histories.user)
+        rounds = np.split(np.argsort(turn, kind="stable"), np.cumsum(np.bincount(turn))[:-1])
+    return [some[batch] for some in rounds for batch in case_batches(dataset, len(some))]
+
+
+def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
+    """Cut cases into batches whose scores fit in `eval_batch_size`."""
+    size, device = dataset.config["eval_batch_size"] // dataset.item_num, dataset.config["device"]
+    if dataset.config.model_class.sequential:
+        padded_on_cpu = device.type == "cpu" and not dataset.config.model_class.causal
+        size = min(size, _MAX_PADDED_ON_CPU if padded_on_cpu else _MAX_SEQUENCES)
+    elif device.type == "cpu":
+        fitting = _SCORES_PER_THREAD * torch.get_num_threads() // dataset.item_num
+        size = min(size, max(fitting, _MIN_CASES))
+    return slices(n_cases, size)
+
+
+@torch.no_grad()
+def score_places(
+    model: Any, dataset: PlaceDataset, histories: Histories, masked: sp.csr_array | None = None
+) -> np.ndarray:
+    """Return `[histories, places]` scores, with minus infinity at padding and masked places."""
+    n_cases = len(histories)
+    if (
+        n_cases == 1
+        and dataset.config.model_class.sequential
+        and not dataset.config.model_class.causal
+    ):
+        histories = histories.take(np.zeros(2, dtype=np.int64))  # Some squeeze a batch of one.
+    query = make_query(dataset, histories)
+    if dataset.config["transform"] == "inverse_itemseq":
+        query = dataset.transform(dataset, query)
+    query = query.to(dataset.config["device"])
+    try:
+        raw = model.full_sort_predict(query)
+    except NotImplementedError:
+        raw = _predict_every_pair(model, query, dataset.item_num)
+
+    raw = raw.reshape(len(histories), dataset.item_num)[:n_cases]
+    # A copy, since a model may hand out a tensor of its own, which masking would change.
+    raw = raw.to("cpu", torch.float64 if raw.dtype == torch.float64 else torch.float32, copy=True)
+    if not raw.sum().isfinite():
+        if raw[:, 1:].isnan().any():
+            name = dataset.config["model"]
+            raise ModelError(f"{name} gave a NaN score. Try a lower learning_rate.")
+        raw = raw.clamp(torch.finfo(raw.dtype).min, torch.finfo(raw.dtype).max)
+    scores = raw.contiguous().numpy()
+    scores[:, 0] = -np.inf
+    if masked is not None:
+        scores[masked.nonzero()] = -np.inf
+    return scores
+
+
+def _predict_every_pair(model: Any, query: Query, n_places: int) -> torch.Tensor:
+    pairs = np.arange(len(query.histories) * n_places)
+    blocks = np.array_split(pairs, -(-len(pairs) // _PAIRS_PER_PREDICT))
+    queries = (with_places(query, *np.divmod(block, n_places)) for block in blocks)
+    return torch.cat([model.predict(block).reshape(-1) for block in queries])

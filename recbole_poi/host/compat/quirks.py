@@ -1,0 +1,98 @@
+"""The one table of what is peculiar to each of RecBole's models."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import Field
+
+from recbole_poi.config.schema import Settings
+from recbole_poi.host.compat import repairs
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """What RecBole does not say about one of its models.
+
+    Attributes:
+        refusal: Why it cannot run here.
+        repair: A mixin that mends it.
+        declares: The attributes of `PlaceModel` that it would set.
+        defaults: Settings that its YAML file leaves out, or gives MovieLens's columns for.
+        settings_class: Replaces the types of settings that it accepts and then ignores.
+        on_load: Settings that stop it from unpickling a checkpoint when a run folder is loaded.
+    """
+
+    refusal: str | None = None
+    repair: type | None = None
+    declares: dict[str, Any] = field(default_factory=dict)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    settings_class: type[Settings] | None = None
+    on_load: dict[str, Any] = field(default_factory=dict)
+
+
+class _DMFSettings(Settings):
+    embedding_size: Literal[10] = Field(
+        description="Use user_embedding_size and item_embedding_size."
+    )
+
+
+class _RepeatNetSettings(Settings):
+    loss_type: Literal["CE"] = Field(description="RepeatNet has one loss.")
+
+
+NEEDS_CLICKS = "it predicts click labels, which check-ins do not have"
+NEEDS_GRAPH = "it needs a knowledge graph"
+_STAGED = Quirks(refusal="it needs several staged runs")
+_AUTOENCODER = Quirks(declares={"trains_on_users": True})
+_READS_CATEGORIES = Quirks(
+    declares={"needs": ("categories",)}, defaults={"selected_features": ["categories"]}
+)
+
+QUIRKS = {
+    "ADMMSLIM": Quirks(repair=repairs.NoNoiseInScores),
+    "CDAE": _AUTOENCODER,
+    "ConvNCF": Quirks(on_load={"train_method": "no_pretrain"}),
+    "DGCF": Quirks(repair=repairs.BoundedSample),
+    "DIEN": Quirks(refusal=NEEDS_CLICKS),
+    "DIN": Quirks(refusal=NEEDS_CLICKS),
+    "DMF": Quirks(settings_class=_DMFSettings, defaults={"embedding_size": 10}),
+    "DiffRec": _AUTOENCODER,
+    "ENMF": _AUTOENCODER,
+    "FDSA": _READS_CATEGORIES,
+    "FEARec": Quirks(refusal="its sampler never ends when two histories are equal"),
+    "FPMC": Quirks(declares={"place_tables": ("IU_emb", "LI_emb", "IL_emb")}),
+    "GRU4RecF": _READS_CATEGORIES,
+    "GRU4RecKG": Quirks(refusal=NEEDS_GRAPH),
+    "HGN": Quirks(declares={"place_tables": ("item_embedding", "item_embedding_for_prediction")}),
+    "KSR": Quirks(refusal=NEEDS_GRAPH),
+    "LDiffRec": Quirks(refusal="it needs item vectors from an earlier run"),
+    "LINE": Quirks(repair=repairs.NegativeUserForEveryPlace),
+    "LightGCN": Quirks(defaults={"require_pow": False}),
+    "MacridVAE": _AUTOENCODER,
+    "MultiDAE": _AUTOENCODER,
+    "MultiVAE": _AUTOENCODER,
+    "NAIS": Quirks(on_load={"pretrain_path": None}),
+    "NCEPLRec": Quirks(defaults={"epochs": 1}),  # It is solved when it is built.
+    "NCL": Quirks(refusal="it needs the faiss package"),
+    "NGCF": Quirks(repair=repairs.NoDropoutInScores),
+    "NPE": Quirks(declares={"place_tables": ("item_embedding", "embedding_seq_item")}),
+    "NeuMF": Quirks(on_load={"use_pretrain": False}),
+    "RaCT": _STAGED,
+    "Random": Quirks(repair=repairs.OwnListForEachUser),
+    "RecVAE": _AUTOENCODER,
+    "RepeatNet": Quirks(
+        declares={"place_tables": ("item_matrix",)}, settings_class=_RepeatNetSettings
+    ),
+    "S3Rec": _STAGED,
+    "SASRecF": _READS_CATEGORIES,
+    "SimpleX": Quirks(defaults={"require_pow": False}),
+}
+# Embeddings that the graph models and DMF keep from their last call, outside `state_dict`.
+CACHED_EMBEDDINGS = ("restore_user_e", "restore_item_e", "i_embedding")
+
+
+def clear_cached_embeddings(model: Any) -> None:
+    """Make a model recompute what it derived from weights that have since changed."""
+    for name in CACHED_EMBEDDINGS:
+        if name in getattr(model, "other_parameter_name", ()):
+            setattr(model, name, None)

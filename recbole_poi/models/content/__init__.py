@@ -1,0 +1,1 @@
+"""Models that also read review text."""

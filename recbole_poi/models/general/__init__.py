@@ -1,0 +1,1 @@
+"""Models that read only who visited what."""

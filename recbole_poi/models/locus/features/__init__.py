@@ -1,0 +1,1 @@
+"""The groups of Locus's features, a file each. `registry.py` lists them."""

@@ -1,0 +1,1 @@
+"""Models that read the order and the times of a user's visits."""

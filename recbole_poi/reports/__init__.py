@@ -1,0 +1,1 @@
+"""Tables and web pages in which users' text stays text."""
