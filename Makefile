@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := -m pytest -q -n 2
 
-.PHONY: run test test-oldest test-newest test-gpu test-browser lint install
+.PHONY: run test test-oldest test-newest test-gpu test-browser docs lint install
 
 run: install
 	$(BIN)/python run_recbole_poi.py --model=CARec
@@ -33,6 +33,9 @@ test-gpu: install
 
 test-browser: install
 	$(BIN)/pytest -q -m browser
+
+docs: install
+	$(BIN)/python docs/make_reference.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -16,10 +16,10 @@ from gensim.models import Word2Vec
 from recbole_poi.data.columns import VALID
 from recbole_poi.embeddings import cape
 from recbole_poi.embeddings.sampling_loss import sampling_loss
-from recbole_poi.experiment.fitting import fit
 from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.experiment.train import cases_of
+from recbole_poi.training.trainer import train_model
 
 SIZE, PASSES = 300, 10
 
@@ -60,7 +60,7 @@ def downstream(settings, data):
         for seed in (1, 2, 3):
             config = plan_run({**settings, "seed": seed, "embedding_size": 32})
             with mock.patch.object(cape, "sampling_loss", loss):
-                trainer = fit(config, data, cases_of(config, data, VALID))
+                trainer = train_model(config, data, cases_of(config, data, VALID))
             print(f"{name} seed {seed}: MRR {trainer.best_valid_result['mrr']:.4f}", flush=True)
 
 

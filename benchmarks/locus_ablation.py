@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from recbole_poi.data.columns import VALID
-from recbole_poi.experiment.fitting import fit
 from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.experiment.train import cases_of
+from recbole_poi.training.trainer import train_model
 
 QUICK = {"training_cases": 15_000, "epochs": 4, "eval_step": 4, "show_progress": False}
 
@@ -19,13 +19,12 @@ if __name__ == "__main__":
     where = {"data_path": args.folder.parent, "dataset": args.folder.name}
     settings = {"model": "Locus", "task": args.task, **where, **QUICK}
     data = load_data(plan_run(settings).settings, with_text=True)
-    data = data.for_run(Stages(args.folder / "cache"), with_text=True)
 
     def score(label, **changes):
         config = plan_run(settings | changes)
-        trainer = fit(config, data, cases_of(config, data, VALID))
+        trainer = train_model(config, data, cases_of(config, data, VALID))
         print(f"{label:18} {trainer.best_valid_result[config['valid_metric']]:.4f}", flush=True)
-        return trainer.model.signals.groups
+        return trainer.model.extractor.groups
 
     groups = score("all")
     for group in groups:

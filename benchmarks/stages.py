@@ -29,6 +29,11 @@ from recbole_poi.text.lda import MatrixLda
 THREADS = torch.get_num_threads()
 
 
+class NoCache:
+    def get(self, stage, key, compute):
+        return compute(), False
+
+
 def seconds(work):
     start = time.perf_counter()
     work()
@@ -106,6 +111,6 @@ if __name__ == "__main__":
     folder = parser.parse_args().folder
     where = {"data_path": folder.parent, "dataset": folder.name}
     settings = plan_run({"model": "GRU+SG", **where}).settings
-    data = replace(load_data(settings, with_text=True).training, stages=Stages())
+    data = replace(load_data(settings, with_text=True).training, cache=NoCache())
     for stage in (words, topics, skip_gram, factorization):
         stage(data, settings)

@@ -7,9 +7,12 @@ import argparse
 import json
 import shutil
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 from measure import PROGRAM, measure
+
+import recbole_poi
 
 SPACE = """
 learning_rate: {loguniform: [0.002, 0.02]}
@@ -38,7 +41,9 @@ def main():
         (scratch / "space.yaml").write_text(SPACE)
         options = [f"--space={scratch / 'space.yaml'}", f"--trials={args.trials}"]
         sweep = cold(args.folder, scratch / "sweep", "tune", *options)
-        trials = json.loads((scratch / "sweep/out/sweep.json").read_bytes())["trials"]
+        trials = [
+            asdict(t) for t in recbole_poi.tune(resume=True, output=scratch / "sweep/out").trials
+        ]
         runs = []
         for trial in trials[: args.cold_runs]:
             flags = [f"--{key}={value}" for key, value in trial["point"].items()]

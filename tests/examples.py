@@ -17,7 +17,7 @@ def run_examples(page):
             Path(file_name).write_text(block, "utf-8")
         elif language == "python":
             exec(block, {"__name__": "example"})
-        else:
+        elif language == "sh":
             for line in block.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
                 assert (program, main(arguments)) == ("recbole-poi", 0), line

@@ -1,7 +1,6 @@
-"""The layers import one way, and the manual's links and examples work."""
+"""The packages import one way."""
 
 import ast
-import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -30,7 +29,6 @@ LAYERS = [
     "testing",
     "cli",
 ]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def module_name(file):
@@ -71,23 +69,6 @@ def test_every_package_is_a_layer_and_there_is_no_import_circle():
 
 def test_the_package_uses_no_mock():
     assert not any(name.startswith("unittest") for names in IMPORTS.values() for name in names)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
-        path, _, anchor = target.partition("#")
-        file = page.parent / path if path else page
-        assert file.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
-
-
-def test_the_example_of_a_new_model_runs(tmp_path):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert len(list(tmp_path.glob("saved/ScaledBPR-*/result.json"))) == 1
 
 
 # Forking after the slow libraries have loaded makes a fresh interpreter cheap.

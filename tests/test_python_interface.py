@@ -1,9 +1,8 @@
 """DataFrames in and out, models by class, and errors by kind."""
 
-from pathlib import Path
-import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 _SAMPLED_PAIRS = 2000
 _MIN_COMPARISONS = 20
@@ -41,6 +40,8 @@ def _agreement_between_ties(group: np.ndarray, place: np.ndarray) -> float:
 
     With too few such cases to tell, the order is not shown to be real, and the result is 1.
     """
+    import scipy.sparse as sp  # Slow to import, and a conversion seldom gets here.
+
     _, rows = np.unique((group << 32) + place, return_index=True)
     rows.sort()
     group, place = group[rows], place[rows]

@@ -85,7 +85,9 @@ def train(config: PlaceConfig, data: SplitData, *, loading_seconds: float = 0.0)
                 write_model(draft, trainer.model, trainer.dataset, data)
             seconds = {"total": time.perf_counter() - start, **timer.seconds}
             rounded = {stage: round(spent, 3) for stage, spent in seconds.items()}
-            result = replace(result, test=test_metrics, seconds=rounded, output=output, hashes=hashes)
+            result = replace(
+                result, test=test_metrics, seconds=rounded, output=output, hashes=hashes
+            )
             write_result(draft, result, ranks)
     return result
 

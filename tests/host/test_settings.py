@@ -1,4 +1,3 @@
-from recbole_poi.cli.main import main
 import os
 import sys
 from typing import ClassVar
@@ -8,6 +7,7 @@ import torch
 from pydantic import Field
 
 from recbole_poi import UserError
+from recbole_poi.cli.main import main
 from recbole_poi.config.schema import Settings
 from recbole_poi.errors import SettingsError
 from recbole_poi.experiment.plan import plan_run
@@ -80,7 +80,10 @@ def test_every_setting_of_our_own_has_a_description(model):
         key for n in recbole_ancestors(model_class) for key in recbole_properties(f"model/{n}")
     }
     fields = model_schema(model_class, given).fields
-    assert {name for name, field in fields.items() if not field.description} <= {*of_recbole, "require_pow"}
+    assert {name for name, field in fields.items() if not field.description} <= {
+        *of_recbole,
+        "require_pow",
+    }
 
 
 def test_a_plugins_settings_are_typed_and_have_help_and_a_search_space(capsys):

@@ -102,7 +102,10 @@ def test_the_map_holds_names_as_text_and_loads_nothing(command, tmp_path):
     assert page.texts["li"] == [f"{NAMES[1]} (2 visits)", NAMES[0]]
     assert [link for link in page.links if link[0] != "a"] == [("link", "data:,")]
     shapes = json.loads(page.texts["script"][0])
-    assert len(page.texts["h3"]) == 90 and sum(pick["at"] is not None for pick in shapes["picks"]) == 89
+    assert (
+        len(page.texts["h3"]) == 90
+        and sum(pick["at"] is not None for pick in shapes["picks"]) == 89
+    )
     assert {pick["label"] for pick in shapes["picks"]} >= set(NAMES)
 
 
