@@ -26,7 +26,7 @@ _PARTS_OF_DAY = ("nights", "mornings", "afternoons", "evenings")
 _PART_STARTS = (5, 12, 17, 22)
 _MIN_ROUTINE_VISITS = 3
 
-# Each of these is a sum over the user's visits to the candidate. The two `_add` functions define them.
+# Each is a sum over the user's visits to the candidate. The two `_add` functions define them.
 _SUMS = """
     visits steps_2 steps_10 steps_50 days_1 days_7 days_45 today
     hour_narrow hour_wide hour_lately hour_day_type hour_of_week weekday
