@@ -15,7 +15,7 @@ from recbole_poi.data.synthetic import DEMO, synthetic_city
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import SettingsError
 
-_FOR_FILES_ONLY = {"data_path", "encoding", "only", "quotes"}
+_FOR_FILES_ONLY = {"data_path", "encoding", "header", "only", "quotes"}
 
 
 @dataclass(frozen=True, repr=False)

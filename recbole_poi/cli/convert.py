@@ -19,7 +19,7 @@ Turn a download or a table into a data set. SOURCE is a folder, a file, or a zip
 Options can also come from --config_files=FILE. KIND is one of:
 
 {_KINDS}"""
-_REPEATABLE = ("city", "category", "columns", "place_columns", "config_files")
+_REPEATABLE = ("city", "category", "columns", "place_columns", "keep", "config_files")
 
 
 def main(arguments: list[str]) -> int:
@@ -63,6 +63,7 @@ def _print_summary(summary: "Summary") -> None:
     if hasattr(sys.stdout, "reconfigure"):  # The data set is written: a name must not fail it.
         sys.stdout.reconfigure(errors="backslashreplace")
     print_table(["data set", summary.folder.name], rows)
+    print_table(["file", "column", "read as"], summary.columns)
     steps = [(step.reason, f"{step.dropped:,}", f"{step.kept:,}") for step in summary.steps]
     print_table(["step", "rows dropped", "rows left"], steps)
     for note in summary.notes:

@@ -1,163 +1,179 @@
 """Recognising a table's columns by their usual names."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+import shlex
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
-from recbole_poi.convert.cells import CITY
-from recbole_poi.convert.delimited import Layout
-from recbole_poi.convert.source_file import Block, SourceFile
+from recbole_poi.convert.source_file import SourceFile
 from recbole_poi.data import columns as col
 from recbole_poi.errors import DataError, did_you_mean
 
-# A time of day in a column of its own, beside a date.
+# Columns that help to read others, and are not stored.
+CITY = "city"
 CLOCK = "time_of_day"
-_SEPARATORS = ",;\t|"
-_HEADER_LINES = 100
-_HEADER_CHARACTERS = 1 << 16
+LOCAL_TIME = "local_time"
+POSITION = "position"
 
-_PERSON = "(user|customer|member|author|reviewer|visitor)"
+_PERSON = "(user|customer|member|author|reviewer|visitor|createdby)"
 _VENUE = "(item|place|poi|venue|business|location|restaurant|shop|store|spot|gmap)"
+_MOMENT = "(timestamp|datetime|time)"
 # Patterns for a heading in lower case, without spaces or punctuation. Earlier ones win.
 _DETAILS = {
     col.NAME: (f"{_VENUE}name", "name"),
-    col.CATEGORIES: ("categories", f"{_VENUE}?(categories|category(name)?)"),
+    col.CATEGORIES: ("categories", f"{_VENUE}?(categories|category)", f"{_VENUE}?cat(egory)?name"),
     col.TAGS: ("tags", f"{_VENUE}tags"),
-    CITY: ("city",),
-    col.PRIVATE: (f"(is)?private|{_VENUE}(is)?private",),
-    col.LATITUDE: ("latitude", "lat"),
-    col.LONGITUDE: ("longitude", "lon|lng|long"),
+    CITY: ("city", f"{_VENUE}city"),
+    col.PRIVATE: (f"{_VENUE}?(is)?private",),
+    col.LATITUDE: ("latitude", "lat", f"{_VENUE}+(latitude|lat)"),
+    col.LONGITUDE: ("longitude", "lon|lng|long", f"{_VENUE}+(longitude|lon|lng)"),
+    POSITION: (
+        "(geo)?coord(inate)?s|latl(on|ng|ong)|l(on|ng)lat",
+        "geom(etry)?|position|point|wkt",
+    ),
 }
-CHECKIN_NAMES = {
-    col.USER: ("userid", f"{_PERSON}id|uid", f"{_PERSON}|username"),
+_CHECKINS = {
+    col.USER: ("userid", f"{_PERSON}id|uid", f"{_PERSON}|username", "entityid"),
     col.PLACE: ("itemid", f"{_VENUE}id|locid", _VENUE),
     col.TIME: (
         "timestamp",
-        "(utc|local|unix|checkin|visit|review)(timestamp|datetime|time)|(timestamp|time)(utc|ms)"
-        "|datetime|(created|visited|posted|checkedin)at",
+        f"utc{_MOMENT}|{_MOMENT}utc",
+        f"(local|unix|checkin|visit|review){_MOMENT}|{_MOMENT}ms|datetime"
+        "|(created|visited|posted|checkedin)at",
         "(checkin|visit|review)?date",
         "time|ts",
     ),
+    LOCAL_TIME: (f"local{_MOMENT}",),
     CLOCK: ("timeofday",),
-    col.UTC_OFFSET: ("utcoffset", "(timezone|tz)offset"),
+    col.UTC_OFFSET: ("utcoffset", "(timezone|tz)offset(inminutes)?"),
     col.RATING: ("rating", "stars?|(review|star)rating|reviewstars"),
     col.SENTIMENT: ("sentiment",),
     col.SPLIT: ("split",),
+    col.TRAJECTORY: ("trajectory(id)?", "(traj|trail|pseudosessiontrajectory)id"),
     col.TEXT: ("text", "(review|tip|comment|post)text", "review|tip|comment|caption|content|body"),
     **_DETAILS,
     # Beside a check-in, plain "tags" are the post's, and would carry held-out text into a place.
     col.TAGS: (f"{_VENUE}tags",),
 }
-PLACE_NAMES = {col.PLACE: (*CHECKIN_NAMES[col.PLACE][:2], "id", _VENUE), **_DETAILS}
+_PLACES = {col.PLACE: (*_CHECKINS[col.PLACE][:2], "id|geoid", _VENUE), **_DETAILS}
+OUR_COLUMNS = {*_CHECKINS, *_PLACES}
+
+
+def required_columns(file: SourceFile) -> list[str]:
+    """Return the columns that make a line the header."""
+    return [name for name in (col.USER, col.PLACE) if name in _usual(file)]
+
+
+def find_columns(file: SourceFile, headings: Sequence[str]) -> dict[str, list[int]]:
+    """Return, for each of our columns that a table has, the positions that could be it."""
+    given = file.spec.columns
+    plain = [_plain(heading) for heading in headings]
+    found = {name: _named(wanted, headings) for name, wanted in given.items() if wanted}
+    for name, patterns in _usual(file).items():
+        free = [at for at in range(len(plain)) if not any(at in taken for taken in found.values())]
+        for pattern in () if name in given else patterns:
+            if name == col.NAME and pattern == "name" and _is_likely_the_users(file):
+                continue
+            if matches := [at for at in free if re.fullmatch(pattern, plain[at])]:
+                found[name] = matches
+                break
+    is_date = any(plain[at].endswith("date") for at in found.get(col.TIME, ()))
+    if is_date and "time" in plain and not given.keys() & {col.TIME, CLOCK}:
+        found[CLOCK] = [plain.index("time")]
+    if col.LATITUDE in found:
+        found.pop(POSITION, None)
+    return {name: matches for name, matches in found.items() if matches}
+
+
+def choose_columns(file: SourceFile, headings: Sequence[str]) -> dict[str, int]:
+    """Return the position of each column to read, and record the choice in the file."""
+    spec = file.spec
+    for name in spec.columns.keys() - _usual(file).keys():
+        hint = did_you_mean(name, _usual(file)) or f" Choose from: {', '.join(_usual(file))}."
+        raise DataError(
+            f"--{spec.option} takes OURS=YOURS, and {name!r} is not a column of ours.{hint}"
+        )
+    found = find_columns(file, headings)
+    pair = [col.LATITUDE, col.LONGITUDE] if found.keys() & {col.LATITUDE, col.LONGITUDE} else []
+    for name in [
+        *required_columns(file),
+        *filter(spec.columns.get, spec.columns),
+        *spec.required,
+        *pair,
+    ]:
+        if name not in found:
+            raise _missing(file, name, headings)
+    for name, (first, *others) in found.items():
+        if others:
+            advice = f", or choose with --{spec.option}={name}={shlex.quote(headings[first])}"
+            raise DataError(
+                f"In {file.label}, both {headings[first]!r} and {headings[others[0]]!r} could be "
+                f"{name}. Rename one{advice if spec.option else ''}."
+            )
+    positions = {name: matches[0] for name, matches in found.items()}
+    positions |= _kept(file, headings, set(positions.values()))
+    file.headings = list(headings)
+    file.read_as |= {name: headings[at] for name, at in positions.items()}
+    return positions
+
+
+def field_name(heading: str) -> str:
+    """Return the name under which a column of the user's own is stored."""
+    return re.sub(r"\W+", "_", _untyped(heading).casefold()).strip("_")
+
+
+def matches_keep(entry: str, heading: str) -> bool:
+    """Return whether an entry of `--keep` names a heading. It may be `NAME=HEADING`, or a glob."""
+    wanted = entry.rpartition("=")[2]
+    if "*" in wanted:
+        return fnmatchcase(field_name(heading), wanted.casefold())
+    return bool(_named(wanted, [heading]))
+
+
+def _kept(file: SourceFile, headings: Sequence[str], taken: set[int]) -> dict[str, int]:
+    kept = {}
+    for entry in file.options.keep:
+        for at, heading in enumerate(headings):
+            if at in taken or heading in file.spec.withheld or not matches_keep(entry, heading):
+                continue
+            name = field_name(entry.partition("=")[0] if "=" in entry else heading)
+            if name in OUR_COLUMNS or name in col.RESERVED or not name or name in kept:
+                raise DataError(
+                    f"{heading!r} cannot be kept under that name, which is taken. Rename it, as in "
+                    f"--keep={shlex.quote(f'own_{name}={heading}')}."
+                )
+            kept[name] = at
+            taken.add(at)
+    return kept
+
+
+def _missing(file: SourceFile, name: str, headings: Sequence[str]) -> DataError:
+    option = file.spec.option
+    wanted = repr(file.spec.columns[name]) if file.spec.columns.get(name) else f"for {name}"
+    listed = ", ".join(repr(heading[:40]) for heading in headings[:30])
+    advice = "For a table of your own, use `convert table`."
+    if option:
+        advice = f"Name the right one with --{option}={name}=HEADING."
+    return DataError(f"{file.label} has no column {wanted}. Its columns are {listed}. {advice}")
+
+
+def _usual(file: SourceFile) -> dict[str, tuple[str, ...]]:
+    return _PLACES if file.spec.holds == "places" else _CHECKINS
+
+
+def _is_likely_the_users(file: SourceFile) -> bool:
+    """Return whether a plain `name` is more likely the user's, since places have a file."""
+    return file.spec.holds == "checkins" and file.options.places is not None
+
+
+def _named(wanted: str, headings: Sequence[str]) -> list[int]:
+    exact = [at for at, heading in enumerate(headings) if heading.strip() == wanted]
+    return exact or [at for at, one in enumerate(headings) if _plain(one) == _plain(wanted) != ""]
+
+
+def _untyped(heading: str) -> str:
+    return re.sub(r":(token|float)(_seq)?\s*$", "", heading)
 
 
 def _plain(heading: str) -> str:
-    untyped = re.sub(r":(token|float)(_seq)?\s*$", "", heading)
-    return re.sub(r"[\W_]", "", untyped.casefold())
-
-
-@dataclass(frozen=True)
-class Naming:
-    """How to recognise the columns of one table.
-
-    Attributes:
-        usual: The patterns for each of our columns.
-        given: The user's heading for a column, or an empty one to leave it out.
-        option: The option through which the user gives them. Empty for a published file.
-    """
-
-    usual: Mapping[str, Sequence[str]]
-    given: Mapping[str, str]
-    option: str = "columns"
-
-    def __post_init__(self) -> None:
-        for name in self.given.keys() - self.usual.keys():
-            hint = did_you_mean(name, self.usual) or f" Choose from: {', '.join(self.usual)}."
-            raise DataError(
-                f"--{self.option} takes OURS=YOURS, and {name!r} is not a column of ours.{hint}"
-            )
-
-    @property
-    def required(self) -> list[str]:
-        """The columns that make a line the header."""
-        return [name for name in (col.USER, col.PLACE) if name in self.usual]
-
-    def candidates(self, headings: Sequence[str]) -> dict[str, list[int]]:
-        """Return, for each column that is named, the positions that could be it."""
-        plain = [_plain(heading) for heading in headings]
-        found = {
-            name: [at for at, heading in enumerate(headings) if heading.strip() == wanted]
-            or [at for at, heading in enumerate(plain) if heading and heading == _plain(wanted)]
-            for name, wanted in self.given.items()
-            if wanted
-        }
-        free = sorted(set(range(len(plain))) - set(chain(*found.values())))
-        for name, patterns in self.usual.items():
-            for pattern in () if name in self.given else patterns:
-                if matches := [at for at in free if re.fullmatch(pattern, plain[at])]:
-                    found[name] = matches
-                    break
-        dated = col.TIME not in self.given and found.get(col.TIME)
-        if dated and plain[dated[0]].endswith("date") and "time" in plain:
-            found |= {} if CLOCK in self.given else {CLOCK: [plain.index("time")]}
-        return {name: matches for name, matches in found.items() if matches}
-
-    def positions(self, file: SourceFile, headings: Sequence[str]) -> dict[str, int]:
-        """Return the position of each of our columns that the table has."""
-        found = self.candidates(headings)
-        listed = ", ".join(repr(heading[:40]) for heading in headings[:30])
-        pair = [col.LATITUDE, col.LONGITUDE] if {col.LATITUDE, col.LONGITUDE} & set(found) else []
-        for name in [*self.required, *filter(self.given.get, self.given), *pair]:
-            if name not in found:
-                wanted = repr(self.given[name]) if self.given.get(name) else f"for {name}"
-                advice = f"Name the right one with --{self.option}={name}=HEADING."
-                raise DataError(
-                    f"{file.label} has no column {wanted}. Its columns are {listed}. "
-                    + (advice if self.option else "For a table of your own, use `convert table`.")
-                )
-        for name, matches in found.items():
-            if len(matches) > 1:
-                raise DataError(
-                    f"In {file.label}, both {headings[matches[0]]!r} and {headings[matches[1]]!r} "
-                    f"could be {name}. Rename one, or choose with --{self.option}={name}=HEADING."
-                )
-        return {name: matches[0] for name, matches in found.items()}
-
-
-@dataclass(frozen=True)
-class Header:
-    """A header line, how the rows below it divide, and those rows."""
-
-    headings: list[str]
-    layout: Layout
-    body: Iterator[Block]
-
-
-def find_header(
-    file: SourceFile, naming: Naming, *, encoding: str | None, quotes: bool = True
-) -> Header:
-    """Find the first line that names the required columns. Its separator is the file's."""
-    blocks = file.blocks(encoding or "utf-8")
-    first = next(blocks, Block(b"", 1, 0))
-    if not first.data.strip():
-        raise DataError(f"{file.label} is empty. It needs a header and a row per line.")
-    start, closest, best = io.BytesIO(first.data), ([""], ",", 0), (False, -1, 0)
-    for number, line in enumerate(islice(start, _HEADER_LINES), 1):
-        text = line[:_HEADER_CHARACTERS].decode(errors="ignore").rstrip("\n")
-        for separator in _SEPARATORS:
-            row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-            found = naming.candidates(row)
-            score = (found.keys() >= set(naming.required), len(found), len(row) > 1)
-            if score > best:
-                closest, best = (row, separator, number), score
-        if best[0]:
-            break
-    headings, separator, number = closest
-    while len(headings) > 1 and not headings[-1].strip():
-        headings.pop()
-    layout = Layout(separator, naming.positions(file, headings), len(headings), quotes=quotes)
-    rest = Block(start.read(), number + 1, first.line_count - number)
-    return Header([heading.strip() for heading in headings], layout, chain([rest], blocks))
+    return re.sub(r"[\W_]", "", _untyped(heading).casefold())

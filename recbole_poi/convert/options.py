@@ -1,5 +1,6 @@
 """The options of a conversion: each one's type, default and meaning, in one place."""
 
+import codecs
 import io
 from collections.abc import Mapping
 from datetime import date
@@ -14,9 +15,16 @@ from recbole_poi.config.yaml_files import read_files, read_preset
 from recbole_poi.errors import SettingsError, did_you_mean
 
 KINDS = {
-    "table": "your own CSV, TSV, JSON Lines or Parquet file",
+    "table": "your own CSV, TSV, JSON, Parquet or .xlsx file, or a folder of train and test files",
     "yelp": "the Yelp Open Dataset, or Kaggle's CSV copy",
     "foursquare": "TSMC2014, UbiComp2013, TIST2015 or WWW2019",
+    "gowalla": "SNAP's Gowalla or Brightkite",
+    "google": "Google Local's reviews and places",
+    "getnext": "the split files of GETNext, STHGCN and LLM4POI",
+    "steps": "a city of Massive-STEPS",
+    "libcity": "LibCity's .dyna and .geo files",
+    "capri": "the split files of CAPRI, and of Liu et al. (VLDB 2017)",
+    "lightgcn": "the split files of LightGCN",
     "instagram": "the release of the CAPE paper",
     "carec": "the release of the CARec paper",
 }
@@ -39,6 +47,10 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, ",".join(_texts(value)).split(","))))
+
+
 def _mapping(value: Any) -> dict[str, str]:
     if isinstance(value, Mapping):
         return {str(name): str(heading or "") for name, heading in value.items()}
@@ -58,7 +70,8 @@ def _timezone(value: Any) -> str:
 
 def _encoding(value: Any) -> str:
     try:
-        return io.TextIOWrapper(io.BytesIO(), str(value)).encoding
+        name = codecs.lookup(io.TextIOWrapper(io.BytesIO(), str(value)).encoding).name
+        return "utf-8-sig" if name == "utf-8" else name
     except LookupError:
         raise ValueError("name an encoding such as cp1252, utf-16 or shift_jis") from None
 
@@ -105,18 +118,22 @@ class Options(Settings):
     place_columns: Annotated[dict[str, str], Verbatim(_mapping)] = _option(
         {}, "The same for the table of places.", "table"
     )
+    header: bool = _option(True, "False if there is none. Columns are then 1, 2, 3...", "table")
+    keep: Annotated[tuple[str, ...], Verbatim(_names)] = _option(
+        (), "Further columns to store, as in weather,price,open_*."
+    )
     time_format: str | None = _option(
-        None, "A pattern such as %d/%m/%Y, or seconds, milliseconds or excel.", "table"
+        None, "A pattern such as %d/%m/%Y, or seconds, milliseconds or excel."
     )
     list_separator: Annotated[str | None, Verbatim(str)] = _option(
         None, "What separates categories, and tags. Default: |.", "table"
     )
-    quotes: bool = _option(True, "False if quote marks are plain text.", "table")
+    quotes: bool | None = _option(None, "Whether quote marks enclose cells, or are plain text.")
     encoding: Annotated[str | None, Verbatim(_encoding)] = _option(
-        None, "The files' encoding, such as cp1252.", "table", "yelp", "foursquare"
+        None, "The files' encoding, such as cp1252."
     )
     timezone: Annotated[str | None, Verbatim(_timezone)] = _option(
-        None, "The local zone, such as America/New_York.", "table", "yelp", "instagram"
+        None, "The local zone, such as America/New_York."
     )
     tips: bool = _option(False, "Add tips to the reviews.", "yelp")
 
@@ -141,7 +158,7 @@ def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     values = {name: value for name, value in given.items() if value is not None}
     values = read_files(values.pop("config_files", None)) | values
     preset = read_preset("convert", values.get("preset"))
-    if kind not in ("carec", "instagram"):  # The papers' own releases come filtered and split.
+    if kind not in ("carec", "instagram"):  # These papers' own releases come filtered and split.
         values = preset | values
     OPTIONS.require_known(values, "convert")
     for name in values:

@@ -7,8 +7,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from recbole_poi.convert.cells import CITY, label
+from recbole_poi.convert.cells import label
 from recbole_poi.convert.collector import HAS_TEXT
+from recbole_poi.convert.headers import CITY
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.summary import Step, local_days, place_rows
 from recbole_poi.convert.times import DAY_SECONDS
@@ -74,7 +75,9 @@ def select(tables: Tables, options: Options) -> Selection:
         checkins = checkins[rows].reset_index(drop=True)
     if options.split:
         checkins = checkins.assign(**{col.SPLIT: _split(checkins, options.split)})
-    places = places[listed].drop(columns=CITY, errors="ignore").reset_index(drop=True)
+    places = places[listed].reset_index(drop=True)
+    if CITY not in map(str.lower, options.keep):
+        places = places.drop(columns=CITY, errors="ignore")
     return Selection(Tables(checkins, places), rows, steps)
 
 

@@ -5,64 +5,36 @@ holds serve only as names.
 """
 
 import gzip
-import hashlib
 import io
 import lzma
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
-from threading import Event
-from typing import IO, Any
+from typing import Any
 
 from rich.progress import Progress
 
 from recbole_poi.convert.options import Options
-from recbole_poi.convert.source_file import Role, SourceFile
+from recbole_poi.convert.source_file import FileSpec, SourceFile
 from recbole_poi.errors import DataError
+from recbole_poi.terminal import printable
 
 MAX_UNPACKED_BYTES = 32 << 30
 # Real check-ins and reviews pack about 3 to 1. Small files may pack as well as they like.
 MAX_PACKING_RATIO = 100
 FREE_UNPACKED_BYTES = 64 << 20
 
-_TARS = (".tar", ".tgz")
-_ARCHIVES = (".zip", *_TARS)
-_UNREADABLE = (".xlsx", ".xls", ".ods", ".7z", ".rar", ".bz2", ".xz", ".zst")
+_ARCHIVES = (".zip", ".tar", ".tgz")
+_UNREADABLE = (".xls", ".ods", ".7z", ".rar", ".bz2", ".xz", ".zst")
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 18
-# zipfile raises RuntimeError for a password or a compression method that it lacks.
-_DAMAGE = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
-
-
-def _plain_name(path: str) -> str:
-    return PurePosixPath(path.replace("\\", "/")).name.lower().removesuffix(".gz")
-
-
-def _printable(name: str) -> str:
-    return name if name.isprintable() else ascii(name)
-
-
-@contextmanager
-def _reading(label: str) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise DataError(
-            f"Cannot read {label}: {error}. If the file is damaged or cut short, get it again."
-        ) from None
+_MAX_NESTING = 2  # Yelp's download is a tar inside a zip.
+_UNPACKING_ERRORS = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 
 def check_unpacked(label: str, unpacked: int, packed: int) -> None:
@@ -74,212 +46,218 @@ def check_unpacked(label: str, unpacked: int, packed: int) -> None:
         )
 
 
+@contextmanager
+def reading_file(label: str) -> Iterator[None]:
+    """Turn a failure to read or unpack into a `DataError`."""
+    try:
+        yield
+    except (OSError, EOFError, RuntimeError, *_UNPACKING_ERRORS) as error:
+        raise DataError(
+            f"Cannot read {label}: {error}. If the file is damaged or cut short, get it again."
+        ) from None
+
+
+class Sources:
+    """Opens input files, and shows how far they are read.
+
+    Attributes:
+        paths: The files on disk that were opened.
+        opened: The files that were read, in archives or not.
+        missing: The names of the files that were looked for and not found.
+    """
+
+    def __init__(self, options: Options, progress: Progress) -> None:
+        self._options = options
+        self._progress = progress
+        self.paths: list[Path] = []
+        self.opened: list[SourceFile] = []
+        self.missing: list[str] = []
+
+    def files(self, source: Path, specs: Sequence[FileSpec], expected: str) -> Iterator[SourceFile]:
+        """Yield the files that match `specs`. Each closes when the next is asked for.
+
+        Args:
+            source: A folder, an archive or a file.
+            specs: The files to look for.
+            expected: Their usual names, for the message when none is found.
+        """
+        only_places = all(spec.holds == "places" for spec in specs)
+        search = _Search(specs, "" if only_places else self._options.only)
+        with reading_file(str(source)):
+            paths = search.on_disk(source, skipping=self.paths)
+        for path, spec in paths.items():
+            self.paths.append(path)
+            with reading_file(str(path)), path.open("rb") as raw:
+                yield from self._read(path, raw, spec, search)
+        if not any(only_places or spec.holds != "places" for spec in search.found):
+            raise DataError(
+                f"{source} holds no {expected}. Check the path, and the kind of source."
+            )
+        releases = {"", *(spec.release for spec in search.found)}
+        for spec in specs:
+            if spec.release in releases and spec not in search.found:
+                if spec.essential:
+                    raise DataError(f"{source} holds no {spec.name} file. Keep the set together.")
+                self.missing.append(spec.name)
+
+    def _read(
+        self, path: Path, raw: Any, spec: FileSpec | None, search: "_Search"
+    ) -> Iterator[SourceFile]:
+        size = path.stat().st_size
+        task = self._progress.add_task(f"Reading {printable(path.name)}", total=size)
+
+        def show_position() -> None:
+            self._progress.update(task, completed=size if raw.closed else raw.tell())
+
+        for label, name, found, stream in search.members(str(path), path.name, spec, raw, size):
+            suffix = PurePosixPath(_plain_name(name)).suffix
+            self.opened.append(
+                SourceFile(label, suffix, found, stream, self._options, show_position)
+            )
+            yield self.opened[-1]
+        self._progress.remove_task(task)
+
+
+class _Search:
+    """The files that a reader wants, and those that have been found."""
+
+    def __init__(self, specs: Sequence[FileSpec], only: str) -> None:
+        self.specs = specs
+        self.only = only.lower()
+        self.found: dict[FileSpec, str] = {}
+
+    def on_disk(self, source: Path, skipping: list[Path]) -> dict[Path, FileSpec | None]:
+        """Return the files to open, each with what it is. That is None for an archive."""
+        if not source.exists():
+            raise DataError(f"There is no file or folder {source}. Check the path.")
+        if not (source.is_dir() or source.is_file()) or source.suffix.lower() in _UNREADABLE:
+            raise DataError(
+                f"{source} is not a kind of file that convert reads. Save it as CSV, JSON, Parquet "
+                "or .xlsx: plain, or in a zip, tar or gzip."
+            )
+        if source.is_file():
+            return {source: None} if _is_archive(source.name) else self._beside(source)
+        paths = [path for depth in ("*", "*/*", "*/*/*") for path in sorted(source.glob(depth))]
+        others = [
+            path for path in paths if path.is_file() and not any(map(path.samefile, skipping))
+        ]
+        names = [str(path.relative_to(source)) for path in others]
+        if chosen := self._claim(names, f"{source}/{{}}"):
+            return {source / name: spec for name, spec in chosen.items()}
+        return {source / name: None for name in names if _is_archive(name)}
+
+    def members(
+        self, label: str, name: str, spec: FileSpec | None, stream: Any, packed: int, depth: int = 0
+    ) -> Iterator[tuple[str, str, FileSpec, Any]]:
+        """Yield the label, name, spec and bytes of a file, or of each wanted one in an archive."""
+        if depth:
+            stream = _limited(stream, label, packed)
+        if stream.peek(2)[:2] == _GZIP_MAGIC:  # Yelp's tar is gzipped without saying so.
+            stream = _limited(gzip.GzipFile(fileobj=stream), label, packed)
+        if spec:
+            yield label, name, spec, stream
+            return
+        unpack = self._zipped if name.lower().endswith(".zip") else self._tarred
+        for inner, found, content in unpack(stream, label, packed):
+            if found or (_is_archive(inner) and inner[-4:] != ".zip" and depth + 1 < _MAX_NESTING):
+                inner_label = f"{printable(inner)} in {label}"
+                yield from self.members(inner_label, inner, found, content(), packed, depth + 1)
+
+    def _zipped(self, stream: Any, label: str, packed: int) -> Iterator[tuple[str, Any, Any]]:
+        with zipfile.ZipFile(stream) as archive:
+            check_unpacked(label, sum(member.file_size for member in archive.infolist()), packed)
+            names = [member.filename for member in archive.infolist() if not member.is_dir()]
+            chosen = self._claim(names, f"{{}} in {label}")
+            for name in names:
+                yield name, chosen.get(name), partial(archive.open, name)
+
+    def _tarred(self, stream: Any, label: str, packed: int) -> Iterator[tuple[str, Any, Any]]:
+        with tarfile.open(fileobj=stream, mode="r|", bufsize=_CHUNK_BYTES) as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                check_unpacked(label, member.offset_data + member.size, packed)
+                spec = self._claim([member.name], f"{{}} in {label}").get(member.name)
+                yield member.name, spec, partial(archive.extractfile, member)
+        while stream.read(_CHUNK_BYTES):  # A checksum is verified at the end of its stream.
+            pass
+
+    def _beside(self, file: Path) -> dict[Path, FileSpec | None]:
+        """Return a file, and those beside it that belong with it."""
+        spec, own_set = self._match(file.name)
+        spec = spec or next((one for one in self.specs if one.any_name), None)
+        if spec is None:
+            return {}
+        self.found[spec] = str(file)
+        names = []
+        for path in sorted(file.parent.iterdir()):
+            other, its_set = self._match(path.name)
+            if (
+                other
+                and not _clash(other, spec)
+                and (own_set == its_set or None in (own_set, its_set))
+            ):
+                names.append(path.name)
+        others = self._claim(names, f"{file.parent}/{{}}")
+        return {file: spec, **{file.parent / name: other for name, other in others.items()}}
+
+    def _match(self, path: str) -> tuple[FileSpec | None, str | None]:
+        """Return what a file is, and the name of its data set."""
+        for spec in self.specs:
+            if match := re.fullmatch(spec.pattern, _plain_name(path)):
+                return spec, match.groupdict("").get("set")
+        return None, None
+
+    def _claim(self, names: list[str], label: str) -> dict[str, FileSpec]:
+        """Return the wanted files. The parts of a split are preferred to a file of all the rows."""
+        visible = (name for name in names if self.only in name.lower() and not _is_hidden(name))
+        chosen = {name: spec for name in visible if (spec := self._match(name)[0])}
+        if len({spec.part for spec in chosen.values()} - {""}) > 1:
+            chosen = {name: spec for name, spec in chosen.items() if not spec.any_name}
+        for name, spec in chosen.items():
+            own_label = label.replace("{}", printable(name), 1)
+            for other in filter(partial(_clash, spec), self.found):
+                raise DataError(
+                    f"{self.found[other]} and {own_label} cannot be read together. Give one "
+                    "as the source, or a part of its name as --only=TEXT."
+                )
+            self.found[spec] = own_label
+        return chosen
+
+
 class _Unpacked(io.RawIOBase):
     """A stream out of an archive, held to the limits whatever size the archive declares."""
 
-    def __init__(self, stream: Any, label: str, packed_bytes: Callable[[], int]) -> None:
-        self._stream, self._label, self._packed_bytes, self._size = stream, label, packed_bytes, 0
+    def __init__(self, stream: Any, label: str, packed: int) -> None:
+        self._stream = stream
+        self._label = label
+        self._packed = packed
+        self._size = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with _reading(self._label):
+        with reading_file(self._label):
             count = self._stream.readinto(buffer)
         self._size += count
-        check_unpacked(self._label, self._size, self._packed_bytes())
+        check_unpacked(self._label, self._size, self._packed)
         return count
 
 
-class _Search:
-    """The roles that a reader wants filled, and the files that have filled them."""
-
-    def __init__(self, roles: Sequence[Role], only: str) -> None:
-        self.roles, self.only = roles, only.lower()
-        self.found: dict[Role, str] = {}
-
-    def role_of(self, path: str) -> Role | None:
-        name = _plain_name(path).removesuffix(".zip")
-        if name.startswith(".") or self.only not in path.lower():
-            return None
-        return next((role for role in self.roles if re.fullmatch(role.pattern, name)), None)
-
-    def claim(self, role: Role, label: str) -> None:
-        for other, other_label in self.found.items():
-            if other.name == role.name or other.release != role.release:
-                raise DataError(
-                    f"{other_label} and {label} cannot be read together. Give one of them as the "
-                    "source, or a part of its name as --only=TEXT."
-                )
-        self.found[role] = label
-
-    def in_folder(self, folder: Path) -> list[Path]:
-        """Return the wanted files or, if none lies there unpacked, the archives."""
-        names = [
-            path.relative_to(folder)
-            for pattern in ("*", "*/*", "*/*/*")
-            for path in sorted(folder.glob(pattern))
-            if path.is_file()
-        ]
-        names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-        wanted = [name for role in self.roles for name in names if self.role_of(str(name)) == role]
-        archives = [name for name in names if _plain_name(name.name).endswith(_ARCHIVES)]
-        return [folder / name for name in wanted or archives]
-
-    def beside(self, file: Path) -> list[Path]:
-        """Return a file, and those beside it that belong with it."""
-        role = self.role_of(file.name)
-        if role is None or len(self.roles) == 1:
-            return [file]
-        return [file] + [
-            path
-            for path in sorted(file.parent.iterdir())
-            if (other := self.role_of(path.name))
-            and other.release == role.release
-            and other.name != role.name
-        ]
+def _limited(stream: Any, label: str, packed: int) -> io.BufferedReader:
+    return io.BufferedReader(_Unpacked(stream, label, packed), _CHUNK_BYTES)
 
 
-class Sources:
-    """Opens input files, shows how far they are read, and hashes them meanwhile."""
-
-    def __init__(self, options: Options, progress: Progress) -> None:
-        self._options, self._progress = options, progress
-        self._hasher, self._stop = ThreadPoolExecutor(1), Event()
-        self._digests: dict[Path, Future[str]] = {}
-        self.opened: list[SourceFile] = []
-
-    def close(self) -> None:
-        """Give up any hashing that is still going on."""
-        self._stop.set()
-        self._hasher.shutdown()
-
-    def describe(self) -> list[dict[str, Any]]:
-        """Return the name, size and SHA-256 of each file on disk that was opened."""
-        return [
-            {"file": path.name, "bytes": path.stat().st_size, "sha256": digest.result()}
-            for path, digest in self._digests.items()
-        ]
-
-    def files(self, source: Path, roles: Sequence[Role], expected: str) -> Iterator[SourceFile]:
-        """Yield the files that fill `roles`, in any order. Each closes when the next is asked for.
-
-        Args:
-            source: A folder, an archive or a file. A file fills a lone role whatever its name.
-            roles: The files to look for.
-            expected: Their usual names, for the message when none is found.
-        """
-        essential = {role for role in roles if role.checkins}
-        search = _Search(roles, self._options.only if essential else "")
-        with _reading(str(source)):
-            if not source.exists():
-                raise DataError(f"There is no file or folder {source}. Check the path.")
-            if not (source.is_dir() or source.is_file()) or source.suffix.lower() in _UNREADABLE:
-                raise DataError(
-                    f"{source} is not a kind of file that convert reads. Save it as CSV, JSON "
-                    "Lines or Parquet: plain, or in a zip, tar or gzip."
-                )
-            paths = search.in_folder(source) if source.is_dir() else search.beside(source)
-        claimed: dict[Path, Role | None] = {}
-        for path in paths:
-            if _plain_name(path.name).endswith(_ARCHIVES):
-                claimed[path] = None
-            elif role := roles[0] if len(roles) == 1 else search.role_of(str(path)):
-                search.claim(role, str(path))
-                claimed[path] = role
-        for path, role in claimed.items():
-            yield from self._read(path, role, search)
-        if (essential or set(roles)).isdisjoint(search.found):
-            raise DataError(
-                f"{source} holds no {expected}. Check the path, and the kind of source."
-            )
-
-    def _read(self, path: Path, role: Role | None, search: _Search) -> Iterator[SourceFile]:
-        with _reading(str(path)), path.open("rb") as raw:
-            self._digests[path] = self._hasher.submit(self._hash, path)
-            size = path.stat().st_size
-            task = self._progress.add_task(f"Reading {_printable(path.name)}", total=size)
-            walk = _Walk(search, raw, size)
-            for label, name, member_role, stream in walk.members(str(path), role):
-                file = SourceFile(
-                    label,
-                    PurePosixPath(_plain_name(name)).suffix,
-                    member_role,
-                    stream,
-                    self._options.skip_bad_lines,
-                    lambda: self._progress.update(task, completed=walk.position()),
-                )
-                self.opened.append(file)
-                yield file
-            self._progress.remove_task(task)
-
-    def _hash(self, path: Path) -> str:
-        digest = hashlib.sha256()
-        with _reading(str(path)), path.open("rb") as file:
-            while not self._stop.is_set() and (chunk := file.read(16 * _CHUNK_BYTES)):
-                digest.update(chunk)
-        return digest.hexdigest()
+def _clash(first: FileSpec, second: FileSpec) -> bool:
+    return first.name == second.name or len({first.release, second.release} - {""}) > 1
 
 
-_Member = tuple[str, str, Role, IO[bytes]]
+def _plain_name(path: str) -> str:
+    return PurePosixPath(path.replace("\\", "/")).name.lower().removesuffix(".gz")
 
 
-class _Walk:
-    """Goes through one file on disk, and yields the label, name, role and bytes of each member."""
+def _is_hidden(path: str) -> bool:
+    return bool(re.search(r"(^|[/\\])\.[^./\\]", path))
 
-    def __init__(self, search: _Search, raw: io.BufferedReader, size: int) -> None:
-        self._search, self._raw, self._size = search, raw, size
 
-    def position(self) -> int:
-        return self._size if self._raw.closed else self._raw.tell()
-
-    def members(self, label: str, role: Role | None) -> Iterator[_Member]:
-        if role:
-            yield label, label, role, self._gunzipped(self._raw, label)
-        elif label.lower().endswith(".zip"):
-            yield from self._zip(label)
-        else:
-            yield from self._tar(self._raw, label)
-
-    def _limited(self, stream: Any, label: str) -> io.BufferedReader:
-        return io.BufferedReader(_Unpacked(stream, label, self.position), _CHUNK_BYTES)
-
-    def _gunzipped(self, stream: io.BufferedReader, label: str) -> io.BufferedReader:
-        # By content, since Yelp's yelp_dataset.tar is gzipped without saying so.
-        if stream.peek(2)[:2] != _GZIP_MAGIC:
-            return stream
-        return self._limited(gzip.GzipFile(fileobj=stream), label)
-
-    def _claim(self, name: str, archive_label: str) -> tuple[str, Role | None]:
-        label, role = f"{_printable(name)} in {archive_label}", self._search.role_of(name)
-        if role is None or name.lower().endswith(".zip"):
-            return label, None
-        self._search.claim(role, label)
-        return label, role
-
-    def _zip(self, label: str) -> Iterator[_Member]:
-        with zipfile.ZipFile(self._raw) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
-            check_unpacked(label, sum(member.file_size for member in members), self._size)
-            claims = [self._claim(member.filename, label) for member in members]
-            for member, (inner, role) in zip(members, claims, strict=True):
-                name = _plain_name(member.filename)
-                if role or (name.endswith(_TARS) and not name.startswith(".")):
-                    with archive.open(member) as packed:
-                        stream = self._limited(packed, inner)
-                        if role:
-                            yield inner, name, role, self._gunzipped(stream, inner)
-                        else:
-                            yield from self._tar(stream, inner)
-
-    def _tar(self, packed: io.BufferedReader, label: str) -> Iterator[_Member]:
-        stream = self._gunzipped(packed, label)
-        with tarfile.open(fileobj=stream, mode="r|", bufsize=_CHUNK_BYTES) as archive:
-            for member in archive:
-                check_unpacked(label, member.offset_data + member.size, self._size)
-                inner, role = self._claim(member.name, label) if member.isfile() else ("", None)
-                if role:
-                    content = self._limited(archive.extractfile(member), inner)
-                    yield inner, member.name, role, self._gunzipped(content, inner)
-        while stream.read(_CHUNK_BYTES):  # A checksum is verified at the end of its stream.
-            pass
+def _is_archive(path: str) -> bool:
+    return _plain_name(path).endswith(_ARCHIVES) and not _is_hidden(path)

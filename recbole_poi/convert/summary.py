@@ -26,6 +26,15 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Account:
+    """What became of a source's rows and columns. `Summary` describes the fields."""
+
+    steps: list[Step]
+    notes: list[str]
+    columns: list[tuple[str, str, str]]
+
+
+@dataclass(frozen=True)
 class Summary:
     """The result of a conversion. A figure that the data cannot give is None.
 
@@ -48,6 +57,7 @@ class Summary:
         parts: The rows in each part of the data set's own split, if it has one.
         steps: Each step that could drop rows, in order.
         notes: What else the user should know.
+        columns: Each file, each of its headings, and what that column was read as.
     """
 
     folder: Path | None
@@ -65,6 +75,7 @@ class Summary:
     parts: dict[str, int]
     steps: tuple[Step, ...]
     notes: tuple[str, ...]
+    columns: tuple[tuple[str, str, str], ...]
 
 
 def local_days(checkins: pd.DataFrame) -> np.ndarray:
@@ -79,7 +90,7 @@ def place_rows(tables: Tables) -> np.ndarray:
     return pd.Index(tables.places[col.PLACE]).get_indexer(visited.categories)[visited.codes]
 
 
-def summarise(folder: Path | None, tables: Tables, steps: list[Step], notes: list[str]) -> Summary:
+def summarise(folder: Path | None, tables: Tables, account: Account) -> Summary:
     """Describe tables whose ids are categories."""
     checkins, places = tables.checkins, tables.places
     users = checkins[col.USER].cat.codes.to_numpy(np.int64)
@@ -108,8 +119,9 @@ def summarise(folder: Path | None, tables: Tables, steps: list[Step], notes: lis
         day_km=day_km,
         any_km=_mean_km(np.arange(len(places)), coordinates),
         parts=parts,
-        steps=tuple(steps),
-        notes=tuple(notes),
+        steps=tuple(account.steps),
+        notes=tuple(account.notes),
+        columns=tuple(account.columns),
     )
 
 

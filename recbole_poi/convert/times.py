@@ -1,8 +1,10 @@
 """Reading times as UTC seconds with a local offset, alike in any time zone and locale."""
 
 import re
+import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recbole_poi.convert.cells import read_numbers, read_text, unmap_hint
-from recbole_poi.convert.options import Options
+from recbole_poi.convert.headers import CLOCK, LOCAL_TIME
 from recbole_poi.convert.source_file import Batch
 from recbole_poi.data import columns as col
 from recbole_poi.data.epoch_times import epoch_seconds
@@ -20,12 +22,38 @@ DAY_SECONDS = 86_400
 _YEAR_1900, _YEAR_2200 = -2_208_988_800, 7_258_118_400
 _EXCEL_1970 = 25_569
 _NUMBER_FORMATS = ("seconds", "milliseconds", "excel")
-# Numbers that would be times in the 1970s, but are more likely dates in another notation.
-_LOOKALIKES = (
-    (_EXCEL_1970, 60_000, "excel"),
-    (19_700_101, 20_991_231, "%Y%m%d"),
-    (197_001_010_000, 209_912_312_359, "%Y%m%d%H%M"),
-)
+# A smaller count of seconds is before 1973. It is a counter, a placeholder or a date in digits.
+_FIRST_PLAUSIBLE = 1e8
+_DIGIT_FORMATS = {
+    "%Y%m%d": 8,
+    "%d%m%Y": 8,
+    "%m%d%Y": 8,
+    "%y%m%d": 6,
+    "%Y%m%d%H%M": 12,
+    "%Y%m%d%H%M%S": 14,
+}
+_USUAL_DATES = [
+    *(
+        mark.join([*order, year])
+        for order in (("%d", "%m"), ("%m", "%d"))
+        for mark in "/.-"
+        for year in ("%Y", "%y")
+    ),
+    *(
+        "%B %d, %Y",
+        "%b %d, %Y",
+        "%d %B %Y",
+        "%d %b %Y",
+        "%d-%b-%Y",
+        "%d-%b-%y",
+        "%Y-%m-%d",
+        "%Y.%m.%d",
+    ),
+]
+_USUAL_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", ", %H:%M", ", %I:%M %p")
+_USUAL_PATTERNS = [day + clock for day in _USUAL_DATES for clock in _USUAL_CLOCKS]
+_CELLS_SAMPLED = 500
+UNKNOWN_OFFSET = np.iinfo(np.int16).min
 _MONTHS = pa.array(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"))
 _NUMBER = r"^-?\d+([.,]\d+)?$"
 _ZONE = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
@@ -33,6 +61,8 @@ _ISO = (
     r"^(?P<clock>\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d\d?:\d\d(?::\d\d)?)?)(?:[.,]\d+)?"
     rf" ?(?P<zone>{_ZONE})?$"
 )
+# As in 09:00-11:00, which is far more often a span of hours than a time with an offset.
+_SPAN = r"^\S+ (?P<start>\d\d?:\d\d) ?- ?(?P<end>\d\d?:\d\d)$"
 # As in "Tue Apr 03 18:00:09 +0000 2012", which Foursquare's and Twitter's data use.
 _SPELLED = r"^\w{3} \w{3} \d\d \d\d:\d\d:\d\d [+-]\d{4} \d{4}$"
 
@@ -43,44 +73,60 @@ class _Written:
 
     clock: np.ndarray
     zone: np.ndarray
+    is_count: bool = False
 
 
-def read_times(
-    batch: Batch, options: Options, *, decimal_comma: bool, utc: bool
-) -> dict[str, np.ndarray]:
+def read_times(batch: Batch) -> dict[str, np.ndarray]:
     """Return the time and offset columns.
 
-    The offset is that of `options.timezone`, else the offset column's, else the one written in the
-    time, else zero. A clock time without a zone is local, unless `utc` says otherwise.
+    The offset is that of `--timezone`, else that of an offset or a local time in another column,
+    else the one written in the time. A UTC time with none of them gets `UNKNOWN_OFFSET`. A clock
+    time without a zone is local, unless its file or its heading says UTC.
     """
-    written = _parse(batch, options.time_format)
+    file = batch.file
+    cells = pc.utf8_trim_whitespace(read_text(batch, col.TIME))
+    if CLOCK in batch.columns:
+        cells = pc.binary_join_element_wise(cells, read_text(batch, CLOCK), " ")
+        cells = batch.columns[col.TIME] = pc.utf8_trim_whitespace(cells)
+    batch.reject(pc.equal(cells, ""), col.TIME, f"is empty.{unmap_hint(batch, col.TIME)}")
+    written = _parse(batch, cells)
     batch.reject(
         (written.clock < _YEAR_1900) | (written.clock >= _YEAR_2200),
         col.TIME,
-        "is outside the years 1900 to 2199. Numbers are read as seconds or milliseconds since "
-        "1970, unless --time_format gives a pattern.",
+        "is outside the years 1900 to 2199. Numbers count seconds or milliseconds since 1970.",
     )
     clock = np.floor(np.where(batch.bad, 0, written.clock)).astype(np.int64)
-    zone = np.where(np.isnan(written.zone) & utc & has_clock(batch), 0, written.zone)
-    offset = zone
+    zone = written.zone
+    heading = file.read_as[col.TIME].lower()
+    if "local" in heading:  # GETNext's files mark local time as UTC.
+        zone = np.where((zone == 0) & (not written.is_count), np.nan, zone)
+    elif file.spec.utc or "utc" in heading:
+        has_clock = pc.binary_length(cells).to_numpy() > len("2020-04-03")
+        zone = np.where(np.isnan(zone) & has_clock, 0, zone)
+
+    given = np.full(len(clock), np.nan)
     if col.UTC_OFFSET in batch.columns:
-        given = read_numbers(batch, col.UTC_OFFSET, decimal_comma=decimal_comma)
+        given = read_numbers(batch, col.UTC_OFFSET)
         problem = f"is not an offset in minutes, such as -240.{unmap_hint(batch, col.UTC_OFFSET)}"
-        batch.reject((np.abs(given) > 14 * 60) | (given % 15 > 0), col.UTC_OFFSET, problem)
-        offset = np.where(np.isnan(given) | batch.bad, zone, given)
-        zone = np.where(np.isnan(zone), offset, zone)
-    if options.timezone:
+        batch.reject(~_is_offset(given) & ~np.isnan(given), col.UTC_OFFSET, problem)
+        given = np.where(batch.bad, np.nan, given)
+    elif LOCAL_TIME in batch.columns:
+        local = _from_dates(read_text(batch, LOCAL_TIME)).clock
+        ahead = np.round((local - clock) / 60) + np.nan_to_num(zone)
+        given = np.where(_is_offset(ahead), ahead, np.nan)
+        zone = np.where(np.isnan(zone) & _is_offset(ahead), 0, zone)
+    offset = np.where(np.isnan(given), np.where(zone == 0, UNKNOWN_OFFSET, zone), given)
+    zone = np.where(np.isnan(zone), given, zone)
+    if timezone := file.options.timezone:
         if np.isnan(zone).any():
-            zone = np.where(np.isnan(zone), _offset_of_clock(clock, options.timezone), zone)
-        offset = offsets_in_zone(clock - 60 * zone, options.timezone)
+            zone = np.where(np.isnan(zone), _offset_of_clock(clock, timezone), zone)
+        offset = offsets_in_zone(clock - 60 * zone, timezone)
     seconds = clock - 60 * np.nan_to_num(zone).astype(np.int64)
     return {col.TIME: seconds, col.UTC_OFFSET: np.nan_to_num(offset).astype(np.int16)}
 
 
-def has_clock(batch: Batch) -> np.ndarray:
-    """Mark the times that are more than a date."""
-    cells = pc.utf8_trim_whitespace(read_text(batch, col.TIME))
-    return pc.binary_length(cells).to_numpy() > len("2020-04-03")
+def _is_offset(minutes: np.ndarray) -> np.ndarray:
+    return (np.abs(minutes) <= 14 * 60) & (minutes % 15 == 0)
 
 
 def offsets_in_zone(seconds: np.ndarray, timezone: str) -> np.ndarray:
@@ -103,9 +149,8 @@ def _offset_of_clock(clock: np.ndarray, timezone: str) -> np.ndarray:
     return _minutes_ahead(local)
 
 
-def _parse(batch: Batch, time_format: str | None) -> _Written:
-    cells = pc.utf8_trim_whitespace(read_text(batch, col.TIME))
-    batch.reject(pc.equal(cells, ""), col.TIME, f"is empty.{unmap_hint(batch, col.TIME)}")
+def _parse(batch: Batch, cells: pa.Array) -> _Written:
+    time_format = batch.file.options.time_format
     if time_format is None:
         with suppress(pa.ArrowInvalid):  # The commonest notation, in one step.
             cells[:1].cast(pa.timestamp("s"))  # Arrow is slow to fail on a whole column.
@@ -115,44 +160,94 @@ def _parse(batch: Batch, time_format: str | None) -> _Written:
         written = _from_numbers(batch, cells, time_format)
     else:
         written = _from_pattern(cells, time_format)
-    unread = np.isnan(written.clock)
+    unread = np.isnan(written.clock) & ~batch.bad
     if time_format is None and unread.any():
+        _refuse_spans(batch, cells)
         dates = _from_dates(cells.filter(unread))
         written.clock[unread], written.zone[unread] = dates.clock, dates.zone
-    problem = (
-        f"does not fit --time_format={time_format}." if time_format else "is not a valid time."
-    )
-    if time_format is None and batch.file.role.name == "table":
-        problem = (
-            "is not an ISO date such as 2020-04-03 18:30, or seconds since 1970. Say how it is "
-            "written: --time_format=%d/%m/%Y for day first, --time_format='%m/%d/%Y %H:%M' for "
-            "month first with a time, and so on."
-        )
-    batch.reject(np.isnan(written.clock), col.TIME, problem)
+        written = replace(written, is_count=False)
+        unread &= np.isnan(written.clock)
+    if unread.any():
+        _refuse_other_notation(batch, cells, unread)
+        problem = "is not a valid time, such as 2020-04-03 18:30 or seconds since 1970."
+        batch.reject(unread, col.TIME, f"does not fit {time_format}." if time_format else problem)
     return written
 
 
+def _refuse_other_notation(batch: Batch, cells: pa.Array, unread: np.ndarray) -> None:
+    """Stop if another pattern reads more of the times. Skipping would lose good rows."""
+    row = int(unread.argmax())
+    cell = cells[row].as_py()
+    guesses = [pattern for pattern in _USUAL_PATTERNS if _fits(cell, pattern)]
+    n_read = {guess: np.isfinite(_seconds(cells, guess)).sum() for guess in guesses}
+    most = max(n_read.values(), default=0)
+    if most > np.count_nonzero(~unread & ~batch.bad):
+        flags = [f"--time_format={shlex.quote(guess)}" for guess in n_read if n_read[guess] == most]
+        problem = f"{col.TIME} {cell[:60]!r} needs its pattern. Pass {' or '.join(flags)}"
+        raise batch.file.error(
+            batch.lines[row], f"{problem}, where %d is the day and %m the month."
+        )
+
+
+def _fits(cell: str, pattern: str) -> bool:
+    with suppress(ValueError):
+        return bool(datetime.strptime(cell, pattern))
+    return False
+
+
+def _refuse_spans(batch: Batch, cells: pa.Array) -> None:
+    start, end = (pc.utf8_lpad(hour, 5, "0") for hour in pc.extract_regex(cells, _SPAN).flatten())
+    is_span = end.is_valid() if CLOCK in batch.columns else pc.greater(end, start).fill_null(False)
+    if pc.any(is_span).as_py():
+        row = int(np.argmax(is_span))
+        raise batch.file.error(
+            batch.lines[row],
+            f"{col.TIME} {cells[row].as_py()!r} may be a span of hours. Keep only its start or, if "
+            "it ends in an offset from UTC, pass --time_format='%Y-%m-%d %H:%M%z'.",
+        )
+
+
 def _from_numbers(batch: Batch, cells: pa.Array, unit: str | None) -> _Written:
-    digits = pc.ascii_is_decimal(cells)
-    if not pc.all(digits).as_py():
+    if not pc.all(pc.ascii_is_decimal(cells)).as_py():
         valid = pc.match_substring_regex(cells, _NUMBER)
         cells = pc.replace_substring(pc.if_else(valid, cells, None), ",", ".")
     numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if unit == "excel":
         clock = np.round((numbers - _EXCEL_1970) * DAY_SECONDS)
         return _Written(clock, np.full(len(cells), np.nan))
-    known = numbers[~np.isnan(numbers)]
-    for least, most, notation in _LOOKALIKES if unit is None and len(known) else ():
-        if least <= known.min() and known.max() <= most:
-            row = int(np.isfinite(numbers).argmax())
-            how = "with" if batch.file.role.name == "table" else "with `convert table` and"
+    if unit is None and cells.null_count < len(cells):
+        _refuse_dates_in_digits(batch, numbers)
+        is_small = np.abs(numbers) < _FIRST_PLAUSIBLE
+        note = (
+            f"The times in {batch.file.label} are too small to be dates. They are read as seconds."
+        )
+        if not is_small.all():
+            batch.reject(is_small, col.TIME, "is too small to be a time like the others.")
+        elif note not in batch.file.notes:
+            batch.file.notes.append(note)
+    seconds = {None: epoch_seconds(numbers), "seconds": numbers, "milliseconds": numbers / 1000}
+    return _Written(seconds[unit], np.zeros(len(cells)), is_count=True)
+
+
+def _refuse_dates_in_digits(batch: Batch, numbers: np.ndarray) -> None:
+    """Stop at numbers that are nearly all dates, such as 20200403. Placeholders do not count."""
+    rows = np.flatnonzero(numbers > 1900)[:: 1 + len(numbers) // _CELLS_SAMPLED]
+    sample = numbers[rows]
+    fits = {"excel": (sample >= _EXCEL_1970) & (sample < 60_000)}
+    for pattern, width in _DIGIT_FORMATS.items():
+        digits = pa.array([f"{number:0{width}.0f}" for number in sample], pa.string())
+        has_width = (sample >= 10 ** (width - 2)) & (sample < 10**width)
+        if has_width.any():
+            seconds = _seconds(digits, pattern)
+            fits[pattern] = has_width & (seconds >= 0) & (seconds < _YEAR_2200)
+    for notation, is_date in fits.items():
+        if is_date.sum() > 0.9 * len(sample):
+            row = rows[is_date.argmax()]
             raise batch.file.error(
                 batch.lines[row],
-                f"{col.TIME} {cells[row].as_py()} may be a date or a count since 1970. Settle it "
-                f"{how} --time_format={notation}, or --time_format=seconds or milliseconds.",
+                f"{col.TIME} {batch.columns[col.TIME][row]} may be a date or a count since 1970. "
+                f"Settle it with --time_format={notation}, or --time_format=seconds.",
             )
-    seconds = {None: epoch_seconds(numbers), "seconds": numbers, "milliseconds": numbers / 1000}
-    return _Written(seconds[unit], np.zeros(len(cells)))
 
 
 def _from_dates(cells: pa.Array) -> _Written:

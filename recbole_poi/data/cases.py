@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from recbole_poi.data.columns import TRAIN
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.data.visits import DAY, Histories, Visits
+from recbole_poi.data.visits import Histories, Visits
 from recbole_poi.ops.indexing import count_matrix
-
-_TRAJECTORY_GAP = DAY
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class Cases:
         masked: `[cases, places]`, set at the places that may not be recommended.
         dropped: How many cases were left out for having no history.
         repeated: How many were left out for repeating an earlier row's user, place and time.
+        before_training: How many are earlier than a training row of their own user.
     """
 
     histories: Histories
@@ -40,6 +40,7 @@ class Cases:
     masked: sp.csr_array
     dropped: int
     repeated: int = 0
+    before_training: int = 0
 
     def __len__(self) -> int:
         return len(self.histories)
@@ -66,6 +67,9 @@ def make_cases(data: SplitData, part: int, protocol: Protocol) -> Cases:
         masked=sp.csr_array(shape, dtype=np.float32),
         dropped=int(scored.sum()) - len(rows),
         repeated=int(repeated.sum()),
+        before_training=int(
+            np.count_nonzero(rows < _last_training_row(data)[data.visits.user[rows]])
+        ),
     )
 
 
@@ -99,9 +103,16 @@ def _discover_cases(data: SplitData, scored: np.ndarray, earlier: np.ndarray) ->
     return Cases(histories, new[users], seen[users], dropped=int(has_target.sum()) - len(users))
 
 
+def _last_training_row(data: SplitData) -> np.ndarray:
+    last = np.zeros(data.training.shape[0], dtype=np.int64)
+    rows = np.flatnonzero(data.part == TRAIN)
+    last[data.visits.user[rows]] = rows
+    return last
+
+
 def _ends_trajectory(visits: Visits) -> np.ndarray:
-    """Mark the last row of each run of two or more check-ins with no gap above a day."""
-    continues = (np.diff(visits.user) == 0) & (np.diff(visits.clocks()[0]) <= _TRAJECTORY_GAP)
+    """Mark the last row of each trajectory of two or more check-ins."""
+    continues = np.diff(visits.trajectory_start) == 0
     return np.r_[False, continues] & ~np.r_[continues, False]
 
 

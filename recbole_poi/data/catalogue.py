@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from recbole_poi.data.columns import CATEGORIES, LATITUDE, LONGITUDE, NAME, PLACE, TAGS
 from recbole_poi.data.geo import EARTH_RADIUS_KM, positions_km
+from recbole_poi.data.tables import own_columns
 from recbole_poi.ops.indexing import count_matrix
 
 PADDING_ID = "[PAD]"
@@ -49,6 +50,12 @@ class Catalogue:
     def tags(self) -> list[list[str]]:
         """Each place's tags."""
         return self._lists(TAGS)
+
+    @cached_property
+    def columns(self) -> pd.DataFrame:
+        """The places' columns of the user's own: numbers, or text that is empty where missing."""
+        own = self.table[own_columns(self.table)].reindex(range(-1, len(self.table)))
+        return own.fillna(dict.fromkeys(own.select_dtypes("str"), "")).reset_index(drop=True)
 
     @cached_property
     def category_names(self) -> list[str]:

@@ -9,6 +9,7 @@ RATING = "rating"
 SENTIMENT = "sentiment"
 SPLIT = "split"
 TEXT = "text"
+TRAJECTORY = "trajectory_id"
 
 # Places. Only PLACE is required.
 NAME = "name"
@@ -21,3 +22,14 @@ PRIVATE = "private"
 # The values of SPLIT. In arrays a part is its position here.
 PARTS = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(3)
+
+# Any other column of a table is one of the user's own.
+STANDARD = (
+    *(USER, PLACE, TIME, UTC_OFFSET, RATING, SENTIMENT, SPLIT, TEXT, TRAJECTORY),
+    *(NAME, CATEGORIES, TAGS, LATITUDE, LONGITUDE, PRIVATE),
+)
+# Names that answers and batches use, and that such a column therefore cannot have.
+RESERVED = (
+    *("rank", "score", "reasons", "reason_data", "source", "distance_km"),
+    *("label", "item_length", "has_text", "area_cell", "local_hour"),
+)

@@ -1,7 +1,7 @@
 """A data set turned into indices and split, ready for any model."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from recbole_poi.data.cache import ArrayCache
 from recbole_poi.data.catalogue import PADDING_ID, Catalogue
 from recbole_poi.data.ordering import follows_visits, shuffle_keys
 from recbole_poi.data.split import SplitRule, assign_parts
-from recbole_poi.data.tables import Tables
+from recbole_poi.data.tables import Tables, own_columns
 from recbole_poi.data.timer import StageTimer
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import Visits
@@ -31,6 +31,7 @@ class SplitData:
         training: The training rows.
         rating: The rating of each check-in, NaN where missing; None if the data has none.
         tables: What it was made from.
+        columns: The user's own columns, with a row for each check-in.
     """
 
     visits: Visits
@@ -38,6 +39,7 @@ class SplitData:
     training: TrainingData
     rating: np.ndarray | None = None
     tables: Tables | None = None
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
     def from_tables(
@@ -70,10 +72,19 @@ class SplitData:
         # The last key counts most. At equal times a training row comes before a held-out one.
         keys = [None if keep_order else shuffle_keys(user, place), part, time, user]
         order = np.lexsort([key for key in keys if key is not None])
-        visits, part = Visits(user, place, time, local_time).take(order), part[order]
+        visits = Visits(user, place, time, local_time).take(order)
+        if col.TRAJECTORY in checkins:
+            visits = replace(
+                visits, trajectory=_run_numbers(checkins[col.TRAJECTORY].iloc[order], visits)
+            )
+        part = part[order]
+        own = checkins[own_columns(checkins)].iloc[order].reset_index(drop=True)
         rows = order[part == col.TRAIN]
         if not len(rows):
-            raise DataError("The split leaves no training rows. Check its column or eval_args.")
+            raise DataError(
+                "The data's split has no training rows, so no model can be fitted. To split these "
+                "rows anew, pass --eval_args='{split: {RS: [7, 1, 2]}}'."
+            )
 
         def numbers(column: str, rows: np.ndarray) -> np.ndarray | None:
             return checkins[column].to_numpy(np.float64)[rows] if column in checkins else None
@@ -87,9 +98,10 @@ class SplitData:
             sentiment=numbers(col.SENTIMENT, rows),
             text=_texts(checkins[col.TEXT], rows) if col.TEXT in checkins else None,
             in_order=time is not None or (keep_order and split_follows_file),
+            columns=own[part == col.TRAIN].reset_index(drop=True),
             cache=tables.cache,
         )
-        return cls(visits, part, training, numbers(col.RATING, order), tables)
+        return cls(visits, part, training, numbers(col.RATING, order), tables, own)
 
     @property
     def manifest(self) -> dict[str, Any]:
@@ -122,7 +134,14 @@ class SplitData:
         """Return a short hash of the rows, their split and all that models read of them."""
         digest = hashlib.sha256(self.training.digest.encode())
         visits = self.visits
-        for column in (visits.user, visits.place, visits.time, visits.local_time, self.part):
+        for column in (
+            visits.user,
+            visits.place,
+            visits.time,
+            visits.local_time,
+            visits.trajectory,
+            self.part,
+        ):
             digest.update(b"-" if column is None else column.tobytes())
         return digest.hexdigest()[:16]
 
@@ -139,6 +158,9 @@ class SplitData:
         if visits.time is not None:
             checkins[col.TIME] = visits.time
             checkins[col.UTC_OFFSET] = (visits.local_time - visits.time) // 60
+        if visits.trajectory is not None:
+            checkins[col.TRAJECTORY] = visits.trajectory
+        checkins = checkins.assign(**self.columns)
         if self.rating is not None:
             checkins[col.RATING] = self.rating
         if training.sentiment is not None:
@@ -158,6 +180,15 @@ class SplitData:
 def _positions(values: pd.Series, known: list[str]) -> np.ndarray:
     codes, distinct = pd.factorize(values)
     return pd.Index(known).get_indexer(distinct.astype("str"))[codes].astype(np.int64)
+
+
+def _run_numbers(trajectories: pd.Series, visits: Visits) -> np.ndarray:
+    """Number each user's runs of rows with one trajectory id. A row with none is a run alone."""
+    starts = (
+        np.r_[True, np.diff(pd.factorize(trajectories)[0]) != 0] | (trajectories == "").to_numpy()
+    )
+    numbers = np.cumsum(starts)
+    return numbers - numbers[visits.first_row]
 
 
 def _texts(column: pd.Series, rows: np.ndarray) -> pa.LargeStringArray:

@@ -132,7 +132,7 @@ def read_dataset(
         places = read_atomic(path, PLACE_TYPES, fields, escaped=bool(manifest))
         _check_rows(path, len(places), manifest.get("place_rows"))
         _check_unchanged(path, manifest)
-        places = places.astype({name: "str" for name in (col.PLACE, col.NAME) if name in places})
+        places = places.astype(dict.fromkeys(places.select_dtypes("category"), "str"))
         places = places.drop_duplicates(col.PLACE)
     places = with_every_place(places, checkins[col.PLACE])
     return Tables(checkins, places, manifest, ArrayCache(folder / "cache"))
@@ -247,4 +247,6 @@ def with_every_place(places: pd.DataFrame, visited: pd.Series) -> pd.DataFrame:
         return places.reset_index(drop=True)
     for name in places.columns.intersection([col.CATEGORIES, col.TAGS]):
         extra[name] = [[] for _ in range(len(extra))]
-    return pd.concat([places, extra], ignore_index=True).fillna({col.NAME: ""})
+    return pd.concat([places, extra], ignore_index=True).fillna(
+        dict.fromkeys(places.select_dtypes("str"), "")
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
@@ -32,6 +33,7 @@ class TrainingData:
         text: Each row's text; None if the data has none or it was not asked for.
         in_order: Whether each user's rows are in the order of their visits. Where they are not,
             as in most undated data, they are shuffled.
+        columns: The check-ins' columns of the user's own, with a row for each of `visits`.
         timer: Times the stages of the run.
         cache: Keeps the results of `cached`.
     """
@@ -43,6 +45,7 @@ class TrainingData:
     sentiment: np.ndarray | None = None
     text: pa.LargeStringArray | None = None
     in_order: bool = False
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
     timer: StageTimer = field(default_factory=StageTimer)
     cache: ArrayCache = field(default_factory=ArrayCache)
 
@@ -130,8 +133,13 @@ class TrainingData:
         digest = hashlib.sha256(json.dumps([self.in_order, *described]).encode())
         visits = self.visits
         columns = [visits.user, visits.place, visits.time, visits.local_time, self.rating]
-        for column in (*columns, self.sentiment, self.places.coordinates):
+        for column in (*columns, visits.trajectory, self.sentiment, self.places.coordinates):
             digest.update(b"-" if column is None else column.tobytes())
+        for table in (self.columns, places.columns):
+            for name, values in table.items():
+                digest.update(
+                    name.encode() + pd.util.hash_pandas_object(values).to_numpy().tobytes()
+                )
         if self.text is not None:
             for buffer in self.text.buffers()[1:]:
                 digest.update(buffer)

@@ -29,6 +29,7 @@ class Visits:
         time: UTC seconds, or None if the data has no time.
         local_time: The same moments in seconds of the local clock.
         rating: The users' ratings, NaN where missing. Only `recommend` gives them, for reasons.
+        trajectory: A number for each of the data's own trajectories, or None if it names none.
     """
 
     user: np.ndarray
@@ -36,13 +37,14 @@ class Visits:
     time: np.ndarray | None = None
     local_time: np.ndarray | None = None
     rating: np.ndarray | None = None
+    trajectory: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.place)
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the given rows, which must be a mask or keep the order."""
-        columns = (self.time, self.local_time, self.rating)
+        columns = (self.time, self.local_time, self.rating, self.trajectory)
         optional = (None if column is None else column[rows] for column in columns)
         return type(self)(self.user[rows], self.place[rows], *optional)
 
@@ -50,6 +52,19 @@ class Visits:
     def first_row(self) -> np.ndarray:
         """For each row, the first row of its user."""
         return np.searchsorted(self.user, self.user)
+
+    @cached_property
+    def trajectory_start(self) -> np.ndarray:
+        """For each row, the first row of its trajectory.
+
+        Where the data names no trajectories, they end at gaps of over a day.
+        """
+        if self.trajectory is None:
+            continues = np.diff(self.clocks()[0]) <= DAY
+        else:
+            continues = np.diff(self.trajectory) == 0
+        starts = np.r_[True, ~continues | (np.diff(self.user) != 0)]
+        return np.maximum.accumulate(np.where(starts, np.arange(len(self)), 0))
 
     def clocks(self) -> tuple[np.ndarray, np.ndarray]:
         """Return `time` and `local_time`, for code that has declared that it needs them."""
@@ -109,7 +124,13 @@ class Histories:
         rows[stop] = 0
         visits = self.visits.take(rows)
         visits.user[:] = self.user[history]
-        for column in (visits.place, visits.time, visits.local_time, visits.rating):
+        for column in (
+            visits.place,
+            visits.time,
+            visits.local_time,
+            visits.rating,
+            visits.trajectory,
+        ):
             if column is not None:
                 column[stop] = 0
         return replace(self, visits=visits, start=stop - lengths, stop=stop)

@@ -27,6 +27,12 @@ def run_notes(trainer: PlaceTrainer, cases: Mapping[str, Cases]) -> list[str]:
         notes.append(
             f"Held-out rows that repeat another's user, place and time are no cases: {repeated:,}."
         )
+    if early := sum(own.before_training for own in cases.values()):
+        notes.append(
+            f"The split is not in time order: for {early:,} cases the model was trained on later "
+            "visits of the same user. So these figures do not measure a prediction of the future. "
+            "--eval_args='{order: TO}' splits by time."
+        )
     if unused := _unused_settings(config, validated=bool(valid and config["eval_step"])):
         notes.append(f"These settings had no effect on this run: {', '.join(unused)}.")
     if config["refit"]:

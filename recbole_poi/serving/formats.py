@@ -44,4 +44,6 @@ def readable_columns(table: pd.DataFrame) -> dict[str, list[str]]:
         "score": [f"{score:.5g}" for score in table["score"]],
         "reasons": [" ".join(own) for own in table["reasons"]],
     }
+    for name in table.columns[table.columns.get_loc("source") + 1 :]:  # The places' own columns.
+        columns[name] = table[name].astype("str").fillna("").str.removesuffix(".0").tolist()
     return {title: cells for title, cells in columns.items() if any(cells)}

@@ -113,7 +113,7 @@ class Ranker:
         columns["reasons"] = list_column(why if reasons else [[] for _ in range(len(case))])
         sources = pa.array([self._run.result.model, POPULAR])
         columns["source"] = text_column(sources, popular[case].astype(np.int8))
-        return self._table(columns, request, notes)
+        return self._table(columns, best[case, position], request, notes)
 
     def similar_to(self, index: int, request: Request) -> pd.DataFrame:
         """Rank the places by their similarity to one."""
@@ -128,7 +128,7 @@ class Ranker:
         columns = self._columns(np.arange(len(best)), best, origin, scores[best])
         columns["reasons"] = list_column([[] for _ in best])
         columns["source"] = text_column(pa.array([source]), np.zeros_like(best))
-        return self._table(columns, request, notes)
+        return self._table(columns, best, request, notes)
 
     def _notes_on_time(self, at: datetime | None) -> list[str]:
         if at and not self._probes.reads_query_time:
@@ -205,13 +205,17 @@ class Ranker:
             "score": scores.astype(np.float64),
         }
 
-    def _table(self, columns: dict[str, Any], request: Request, notes: list[str]) -> pd.DataFrame:
+    def _table(
+        self, columns: dict[str, Any], places: np.ndarray, request: Request, notes: list[str]
+    ) -> pd.DataFrame:
         if request.area and request.area.radius_km is None:
             notes = [*notes, "near without radius_km measures distances, and leaves no place out."]
         for note in notes:
             if note not in self._logged:
                 self._logged.add(note)
                 logger.warning("%s", note)
+        own = self._places.catalogue.columns
+        columns |= {name: own[name].array.take(places) for name in own}
         table = pd.DataFrame(columns, copy=False)
         table.attrs["notes"] = notes
         return table

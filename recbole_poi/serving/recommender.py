@@ -72,7 +72,8 @@ class Recommender:
         self.result = run.result
         self._run = run
         self._places = PlaceLookup(run.data)
-        timezone = run.result.manifest.get("options", {}).get("timezone")
+        manifest = run.result.manifest
+        timezone = manifest.get("timezone") or manifest.get("options", {}).get("timezone")
         self._users = UserStore(run.data, self._places, timezone)
         self._probes = Probes(run)
         self._ranker = Ranker(run, self._places, self._users, self._probes)

@@ -9,7 +9,8 @@ from recbole_poi.data.storage.manifest import read_manifest
 
 PLACES = (
     "id,city,categories,lat,lon\n"
-    'p,Arden,"Books, Mags|Tea",0,0\nq,arden ,Bar,0,1\nr,Bree,Tea,0,3\nfar,Cove,,0,179.5\nlost,,,,\n'
+    'p,Arden,"Books, Mags|Tea",1e-9,0\n'
+    "q,arden ,Bar,0,1\nr,Bree,Tea,0,3\nfar,Cove,,0,179.5\nlost,,,,\n"
 )
 VISITS = (
     "user,place,time,text\n"

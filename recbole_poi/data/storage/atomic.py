@@ -11,6 +11,7 @@ from pyarrow import csv
 
 from recbole_poi.data import columns as col
 from recbole_poi.data.storage.escaping import escape, unescape
+from recbole_poi.data.tables import own_columns
 from recbole_poi.errors import DataError
 
 CHECKIN_TYPES = {
@@ -21,6 +22,7 @@ CHECKIN_TYPES = {
     col.RATING: "float",
     col.SENTIMENT: "float",
     col.SPLIT: "token",
+    col.TRAJECTORY: "token",
 }
 PLACE_TYPES = {
     col.PLACE: "token",
@@ -41,7 +43,12 @@ _BLOCK_BYTES = 16 << 20
 
 
 def write_atomic(path: Path, frame: pd.DataFrame, types: Mapping[str, str]) -> None:
-    """Write those columns of `frame` that `types` names."""
+    """Write the columns that `types` names, and the user's own as tokens or floats."""
+    own = {
+        name: "float" if frame[name].dtype.kind in "fiub" else "token"
+        for name in own_columns(frame)
+    }
+    types = {**types, **own}
     names = [name for name in types if name in frame]
     table = pa.table({name: _encode(frame[name], types[name]) for name in names})
     options = csv.WriteOptions(
@@ -54,7 +61,7 @@ def write_atomic(path: Path, frame: pd.DataFrame, types: Mapping[str, str]) -> N
 
 def _encode(column: pd.Series, kind: str) -> pa.Array:
     if kind == "float":
-        return pa.array(column, from_pandas=True)
+        return pa.array(column.astype(float) if column.dtype == bool else column, from_pandas=True)
     if kind == "token_seq":
         lists = pa.array(column, pa.list_(pa.string()))
         members = escape(lists.flatten(), spaces=True)
@@ -65,7 +72,7 @@ def _encode(column: pd.Series, kind: str) -> pa.Array:
         codes, values = pd.factorize(column)
     plain = pa.chunked_array(pa.array(values)).cast(pa.string()).combine_chunks()
     tokens = escape(plain)
-    if column.name == col.NAME:
+    if column.name not in (col.USER, col.PLACE):
         tokens = pc.if_else(pc.equal(plain, ""), "", tokens)
     return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), tokens)
 
@@ -79,11 +86,15 @@ def read_atomic(
         path: The file.
         types: Our columns and their atomic types.
         fields: The file's name for a column, where it is not ours.
-        escaped: Whether the file is ours, so that its tokens are to be unescaped.
+        escaped: Whether the file is ours, so that its tokens are to be unescaped, and its
+            further columns read.
     """
     try:
         with path.open(encoding="utf-8-sig") as file:
             header = file.readline().rstrip("\n").split("\t")
+        if escaped:
+            typed = dict(heading.rpartition(":")[::2] for heading in header)
+            types = {**types, **{name: typed[name] for name in typed if name not in col.STANDARD}}
         headings = _find_headings(path, header, types, fields)
         arrow_types = {
             heading: pa.float64() if types[name] == "float" else pa.string()

@@ -1,0 +1,1 @@
+"""File formats. Each yields batches of cells under our column names."""
