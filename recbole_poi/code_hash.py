@@ -1,10 +1,12 @@
 """Hashes of code, so that stored results are reused or pooled only with the code that made them."""
 
+import copy
 import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -65,6 +67,10 @@ class _Walk:
             yield repr(value)
         elif isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             yield hashlib.sha256(value.tobytes()).hexdigest()
+        elif not isinstance(value, type) and hasattr(type(value), "detach_"):  # A tensor.
+            yield from self.describe(value.detach().cpu().numpy())
+        elif hasattr(type(value), "to_numpy") or hasattr(type(value), "tocsr"):  # pandas, SciPy.
+            yield import_module("joblib").hash(copy.deepcopy(value))
         elif isinstance(value, set | frozenset):
             yield from sorted(part for member in value for part in self.describe(member))
         elif isinstance(value, list | tuple):

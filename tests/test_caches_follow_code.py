@@ -6,8 +6,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+import torch
 
 import recbole_poi
+from recbole_poi.code_hash import code_hash
 from recbole_poi.data.cache import ArrayCache
 
 FILES = {
@@ -49,3 +54,12 @@ def test_a_plugins_stage_follows_its_own_code(tmp_path):
     first, _ = ArrayCache(tmp_path).get("stage", None, lambda: {"value": np.array(1)})
     second, _ = ArrayCache(tmp_path).get("stage", None, lambda: {"value": np.array(2)})
     assert (first["value"], second["value"]) == (1, 2)
+
+
+@pytest.mark.parametrize("make", [np.array, torch.tensor, pd.Series, sp.csr_array])
+def test_a_table_that_a_plugin_reads_is_part_of_its_code(make):
+    def hash_with(values):
+        table = make(values)
+        return code_hash(lambda: table)
+
+    assert hash_with([1.0, 2.0]) == hash_with([1.0, 2.0]) != hash_with([2.0, 1.0])

@@ -8,6 +8,7 @@ from recbole_poi.convert.headers import CITY
 from recbole_poi.convert.own_columns import own_columns_of_the_place
 from recbole_poi.convert.user_columns import columns_of_the_user
 from recbole_poi.data import columns as col
+from recbole_poi.data.privacy import is_home
 from recbole_poi.errors import DataError
 
 _POSITION = [col.LATITUDE, col.LONGITUDE]
@@ -29,6 +30,12 @@ def take_place_columns(
             f"Not used, since they follow the user and not the place: {', '.join(of_the_user)}."
         )
         names = [name for name in names if name not in of_the_user]
+    if col.CATEGORIES in names:  # Only one row's categories are kept, but any can mark a home.
+        homes = list(filter(is_home, checkins[col.CATEGORIES].cat.categories))
+        if homes:
+            stated = checkins.get(col.PRIVATE, np.nan)
+            checkins[col.PRIVATE] = np.where(checkins[col.CATEGORIES].isin(homes), 1, stated)
+            names = list(dict.fromkeys([*names, col.PRIVATE]))
     names += own_columns_of_the_place(checkins)
     rows = checkins[[col.PLACE, *names]]
     for name in checkins.columns.intersection([*_DETAILS, *names]):

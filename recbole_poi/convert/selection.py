@@ -16,6 +16,7 @@ from recbole_poi.convert.times import DAY_SECONDS
 from recbole_poi.data import columns as col
 from recbole_poi.data.activity import active_rows
 from recbole_poi.data.ordering import shuffle_keys
+from recbole_poi.data.repeats import coarse_copies
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import DataError, did_you_mean
@@ -51,8 +52,8 @@ def select(tables: Tables, options: Options) -> Selection:
             )
         steps.append(Step(reason, before - int(rows.sum()), int(rows.sum())))
 
-    if col.TIME in checkins and (repeated := _repeated_rows(checkins)).any():
-        keep(~repeated, "repeats a row's user, place and time")
+    for reason, is_repeat in _repeats(checkins).items() if col.TIME in checkins else ():
+        keep(~is_repeat, reason)
     for reason, wanted in _place_filters(places, options).items():
         listed &= wanted
         keep(wanted[place_of_row], reason)
@@ -79,6 +80,20 @@ def select(tables: Tables, options: Options) -> Selection:
     if CITY not in map(str.lower, options.keep):
         places = places.drop(columns=CITY, errors="ignore")
     return Selection(Tables(checkins, places), rows, steps)
+
+
+def _repeats(checkins: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Mark the rows that were exported twice, by how they repeat."""
+    user, place = (checkins[name].cat.codes.to_numpy(np.int64) for name in (col.USER, col.PLACE))
+    local_time = checkins[col.TIME] + 60 * checkins[col.UTC_OFFSET].astype(np.int64)
+    is_copy, _ = coarse_copies((user << 32) + place, local_time.to_numpy())
+    if HAS_TEXT in checkins:  # A review with only a date is more than a copy of a check-in.
+        is_copy &= ~checkins[HAS_TEXT].to_numpy()
+    repeats = {
+        "repeats a row's user, place and time": _repeated_rows(checkins),
+        "repeats a row's user and place, with its time cut short": is_copy,
+    }
+    return {reason: rows for reason, rows in repeats.items() if rows.any()}
 
 
 def _repeated_rows(checkins: pd.DataFrame) -> np.ndarray:

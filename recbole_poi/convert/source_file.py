@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -70,10 +71,11 @@ class FileSpec:
 
 @dataclass(frozen=True)
 class Block:
-    """Whole lines in UTF-8, and the number of the first in its file."""
+    """Whole lines in UTF-8, the number of the first in its file, and how many there are."""
 
     data: bytes
     first_line: int
+    n_lines: int
 
 
 @dataclass
@@ -135,13 +137,16 @@ class SourceFile:
                 stream, self.options.encoding or "utf-8-sig", "surrogateescape"
             )
         line = 1
-        while data := self._read_lines(stream, line, longest):
+        reader = ThreadPoolExecutor(1)  # It reads the next block while this one is parsed.
+        ahead = reader.submit(self._read_lines, stream, line, longest)
+        while data := ahead.result():
             self.start = self.start or data[:_START_KEPT].decode(errors="replace")
             next_line = line + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             if len(data) - data.rfind(b"\n", 0, -1) - 1 > longest:
                 raise self.too_long(next_line - data.endswith(b"\n"), longest)
             self.show_position()
-            yield Block(data, line)
+            ahead = reader.submit(self._read_lines, stream, next_line, longest)
+            yield Block(data, line, next_line - line + (not data.endswith(b"\n")))
             line = next_line
 
     def too_long(self, line: int, longest: int = MAX_LINE_BYTES) -> DataError:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from recbole_poi.data.columns import TRAIN
 from recbole_poi.data.indexed import SplitData
+from recbole_poi.data.repeats import coarse_copies
 from recbole_poi.data.visits import Histories, Visits
 from recbole_poi.ops.indexing import count_matrix
 
@@ -117,9 +118,10 @@ def _ends_trajectory(visits: Visits) -> np.ndarray:
 
 
 def _repeats_a_row(visits: Visits) -> np.ndarray:
-    """Mark the rows whose user, place and time an earlier row has.
+    """Mark the rows whose user, place and time an earlier row has, if only more coarsely.
 
     Such a row cannot be told from one that was exported twice, whose history holds its answer.
     """
     rows = pd.DataFrame({"user": visits.user, "place": visits.place, "time": visits.time})
-    return rows.duplicated().to_numpy()
+    _, has_copy = coarse_copies((visits.user << 32) + visits.place, visits.clocks()[1])
+    return rows.duplicated().to_numpy() | has_copy

@@ -37,6 +37,8 @@ class PlaceModel:
         reads_query_time: Whether the time of the visit, where it is revealed, changes its scores.
         serves_new_users: Whether it can score a history whose user is 0, one that training never
             saw. If this or `reads_query_time` is None, it is found by trying the model.
+        reveals_visitors: Whether a visit to a place with one visitor would bring up that person's
+            other places. If so, such visits are left out where they are most of a history.
         sequential: Whether it extends RecBole's `SequentialRecommender`. Set automatically.
         causal: Whether it gives a state for every position of a sequence. `Causal` sets this.
         closed_form: Whether it has no gradient descent. `ClosedForm` sets this.
@@ -58,6 +60,7 @@ class PlaceModel:
     reads_history = False
     reads_query_time: bool | None = None
     serves_new_users: bool | None = None
+    reveals_visitors = True
     sequential = False
     causal = False
     closed_form = False

@@ -16,12 +16,13 @@ import pyarrow as pa
 from recbole_poi.config.request_options import REQUEST
 from recbole_poi.data import columns as col
 from recbole_poi.data.indexed import SplitData
-from recbole_poi.data.privacy import private_places
+from recbole_poi.data.privacy import MIN_PEOPLE, private_places
 from recbole_poi.errors import RequestError, UnknownIdError, did_you_mean
 from recbole_poi.ops.indexing import count_matrix
 from recbole_poi.terminal import printable
 
 _MAX_MATCHES_LISTED = 15
+_FEW_USERS = 10 * MIN_PEOPLE
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,14 @@ class PlaceLookup:
     def is_hidden_from(self, user: int, place: int) -> bool:
         """Return whether a place is private, and has no stored check-in of this user."""
         return bool(self.is_private[place]) and not self.visitors[place, user]
+
+    def identifies_others(self, user: int, place: int) -> bool:
+        """Return whether a place that is new to a user has one visitor, and so points to them.
+
+        With only a handful of users every place does, and nothing can be hidden.
+        """
+        is_rare = self.n_visitors[place] == 1 and not self.visitors[place, user]
+        return is_rare and self.visitors.shape[1] > _FEW_USERS
 
     def label(self, index: int) -> str:
         """Return a place's name, or its id if it has none."""

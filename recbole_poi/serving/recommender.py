@@ -138,6 +138,12 @@ class Recommender:
                 f"one. Train {_FOR_NEW_USERS[self.result.task]}, or give no visits to get popular "
                 "places."
             )
+        rare = [v.place for v in newer if self._places.identifies_others(index, v.place)]
+        n_visits = len(newer) + self._users.count_visits(index)
+        if 2 * len(rare) > n_visits and self._run.model.reveals_visitors:
+            newer = [visit for visit in newer if visit.place not in rare]
+            request.allowed[rare] &= not request.new_only
+            notes.append("Visits to places with a single visitor change no score.")
         histories = self._users.history(index, newer, request.at)
         notes += self._ranker.notes_on_visits(newer)
         table = self._ranker.for_histories(

@@ -45,6 +45,10 @@ class UserStore:
             )
         return self._by_id[str(user)]
 
+    def count_visits(self, user: int) -> int:
+        """Return how many stored check-ins a user has."""
+        return int(np.diff(np.searchsorted(self.visits.user, [user, user + 1]))[0])
+
     def read_visits(self, visited: Any) -> list[Visit]:
         """Read places, (place, time) pairs, a table of them, or `PLACE@TIME,PLACE@TIME` text."""
         entries = self._entries(visited)

@@ -101,7 +101,8 @@ class ModelContract:
 
     def test_it_reads_histories_only_if_it_says_so(self) -> None:
         shorter = replace(self.histories, stop=self.histories.start + 1)
-        assert self._changes_scores(shorter) == self.trainer.model.reads_history
+        reads = self._changes_scores(shorter)
+        assert self.trainer.model.reads_history == reads, f"Declare reads_history = {reads}."
 
     def test_it_serves_new_users_unless_it_says_that_it_cannot(self) -> None:
         strangers = replace(self.histories, user=np.zeros_like(self.histories.user))

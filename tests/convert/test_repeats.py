@@ -50,3 +50,10 @@ def test_random_visits_score_at_chance_with_any_share_repeated(table, tmp_path, 
     folder = table(HEADER + "".join(rows)).summary.folder
     where = {"data_path": folder.parent, "output": tmp_path / "run"}
     assert recbole_poi.run("MostVisited", folder.name, **where).test["recall@1"] < 0.02
+
+
+@pytest.mark.parametrize("cut", ["2024-05-01 10:07", "2024-05-01"])
+def test_a_copy_with_a_coarser_time_is_the_same_visit(table, cut):
+    rows = "".join(f"a,p{n},{cut}\na,p{n},2024-05-01 10:07:{n}\n" for n in range(10, 20))
+    checkins = table(f"{HEADER}{rows}a,q,{cut}\n").checkins
+    assert [time % 60 for time in checkins["timestamp"]] == [*range(10, 20), 0]

@@ -292,3 +292,8 @@ def test_private_is_stored_wherever_any_row_says_so(table):
 def test_an_option_with_nothing_to_act_on_is_noted(table):
     notes = table("user,place\na,p\n", timezone="Asia/Tokyo").summary.notes
     assert "--timezone had no effect: the source has no timestamp." in notes
+
+
+def test_any_row_that_calls_a_place_a_home_makes_it_private(table):
+    rows = "user,place,category\na,p,Office\na,p,Home (private)\nb,q,Bar\n"
+    assert table(rows, "id,category\np,Other\nq,Bar\n").places["private"] == [1, None]

@@ -21,6 +21,10 @@ def variants(town):
     checkins["part"] = checkins["split"].map({"train": 0, "valid": 1, "test": 2})
     checkins["number"] = checkins["item_id"].str[1:].astype(int)
     checkins["northward"] = checkins["item_id"].map(town.places.set_index("item_id")["latitude"])
+    checkins["category"] = checkins["item_id"].map(
+        town.places.set_index("item_id")["categories"].str[0]
+    )
+    checkins = checkins.sort_values("timestamp", kind="stable")
     dated = checkins.drop(columns="split")
     return {
         "undated, with a split": checkins.drop(columns="timestamp"),
@@ -31,7 +35,7 @@ def variants(town):
 
 
 @pytest.mark.parametrize("kind", ["undated, with a split", "undated", "months", "one time"])
-@pytest.mark.parametrize("by", ["item_id", "number", "northward"])
+@pytest.mark.parametrize("by", ["item_id", "number", "northward", "category"])
 @pytest.mark.parametrize("rising", [True, False])
 def test_a_file_sorted_by_place_gives_the_rows_of_a_shuffled_one(town, kind, by, rising):
     checkins = variants(town)[kind]

@@ -14,6 +14,8 @@ HOMES = {
     "by-category": ("u1", ["Home (private)"], np.nan),
     "flat": ("u2", ["Community", "Residential Building", "Apartment or Condo"], np.nan),
     "by-column": ("u3", ["Cafe"], 1),
+    "by-other-words": ("u7", ["home_private"], np.nan),
+    "by-placeholder": ("u8", ["Unknown"], np.nan),
     "by-lone-visitor": ("u4", [], np.nan),
 }
 PUBLIC = {"shop": ("u5", ["Furniture and Home Store"], np.nan), "stated-public": ("u6", [], 0)}
@@ -91,3 +93,11 @@ def test_carec_names_only_words_that_three_people_used(carec, town):
         for word in row.reasons.split(": ")[1][:-1].split(", "):
             used = others["text"].str.contains(word) | (word in row.name.lower())
             assert others["user_id"][used].nunique() >= 3
+
+
+@pytest.mark.parametrize("model", ["ItemKNN", "EASE", "UCF", "CARec"])
+def test_naming_a_place_with_one_visitor_does_not_list_that_persons_places(
+    loaded, with_homes, model
+):
+    answer = loaded(model, with_homes, task="discover").recommend(visited=["shop"])
+    assert set(answer["source"]) == {"popular"} and "shop" not in set(answer["item_id"])

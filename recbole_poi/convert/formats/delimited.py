@@ -24,7 +24,7 @@ _NO_QUOTING = "If quote marks are plain text in this file, pass --quotes=False."
 def read_delimited(file: SourceFile) -> Iterator[Batch]:
     """Yield the rows that are not empty, with the spaces around each cell dropped."""
     blocks = file.blocks()
-    header = find_header(file, next(blocks, Block(b"", 1)))
+    header = find_header(file, next(blocks, Block(b"", 1, 0)))
     positions = choose_columns(file, header.headings)
     file.decimal_comma = header.separator == ";"
     blocks = chain([header.rest], blocks)
@@ -38,7 +38,7 @@ def read_delimited(file: SourceFile) -> Iterator[Batch]:
         if (
             is_quoted
             and file.unit == "line"
-            and data.count(b"\n") >= len(widths) + data.endswith(b"\n")
+            and (len(widths), len(data)) != (block.n_lines, len(block.data))
         ):
             heights += sum(pc.count_substring(column, "\n").to_numpy() for column in cells)
         lines = block.first_line + np.cumsum(heights) - heights

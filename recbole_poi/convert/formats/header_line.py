@@ -58,7 +58,7 @@ def find_header(file: SourceFile, first: Block) -> Header:
     if above := sum(bool(line.strip(f"{separator} ")) for line in lines[:number]):
         file.notes.append(f"Lines above the header of {file.label}, which are not read: {above}.")
     rest = first.data[sum(len(line) + 1 for line in raw_lines[: number + 1]) :]
-    return Header(headings, separator, Block(rest, number + 2))
+    return Header(headings, separator, Block(rest, number + 2, first.n_lines - number - 1))
 
 
 def _best_line(file: SourceFile, lines: list[str]) -> tuple[int, str] | None:

@@ -1,10 +1,11 @@
 """JSON Lines, JSON arrays and GeoJSON. A nested key is a column called `outer.inner`."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def read_json(file: SourceFile) -> Iterator[Batch]:
     )
     for block in blocks:
         if block.first_line == 1:
-            block = Block(block.data.removeprefix(codecs.BOM_UTF8), 1)
+            block = Block(block.data.removeprefix(codecs.BOM_UTF8), 1, block.n_lines)
             if _DOCUMENT.match(block.data):
                 yield from _document(file, chain([block], blocks))
                 return
@@ -48,8 +49,8 @@ def _by_arrow(file: SourceFile, block: Block) -> Batch | None:
     """Read a block at Arrow's speed, if it has only the keys and the types of its first lines."""
     sample: dict[str, Any] = {}
     try:
-        for line in block.data.split(b"\n", _LINES_SAMPLED)[:_LINES_SAMPLED]:
-            record = json.loads(line or b"{}")
+        for line in islice(io.BytesIO(block.data), _LINES_SAMPLED):
+            record = json.loads(line)
             sample |= {key: value for key, value in record.items() if sample.get(key) is None}
         if sample.keys() & _WRAPPERS or sample.get("type") == "Feature":
             return None
@@ -61,12 +62,15 @@ def _by_arrow(file: SourceFile, block: Block) -> Batch | None:
         table.validate(full=True)
     except (ValueError, RecursionError, AttributeError, KeyError):
         return None
-    n_lines = block.data.count(b"\n") + (not block.data.endswith(b"\n"))
     has_empty_record = table[keys[col.PLACE]].null_count
-    if len(table) != n_lines or has_empty_record or not sample.keys() >= {*table.column_names}:
+    if (
+        len(table) != block.n_lines
+        or has_empty_record
+        or not sample.keys() >= {*table.column_names}
+    ):
         return None
     columns = {name: table[key].combine_chunks() for name, key in keys.items()}
-    return Batch(file, block.first_line + np.arange(n_lines), columns)
+    return Batch(file, block.first_line + np.arange(block.n_lines), columns)
 
 
 def _arrow_type(name: str, value: Any) -> pa.DataType:

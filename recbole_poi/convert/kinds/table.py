@@ -47,7 +47,8 @@ def read(source: Path, sources: Sources, collector: Collector) -> None:
             collect(sources.files(collector.options.places, [places], _EXPECTED), collector)
         collect(sources.files(source, specs, _EXPECTED), collector)
     except DataError as error:
-        raise DataError(f"{error} {_other_kind(sources, str(error))}".strip()) from None
+        advice = _other_kind(sources, str(error))
+        raise DataError(f"{advice} As a table: {error}" if advice else str(error)) from None
     if advice := _other_kind(sources):
         collector.notes.append(advice)
     if len(specs) == 1 and re.search(r"(^|[_. -])train(ing)?[_. -]", source.name.lower()):

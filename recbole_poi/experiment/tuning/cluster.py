@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 import signal
 import socket
 import tempfile
@@ -15,7 +16,7 @@ import joblib
 import ray
 import torch
 
-from recbole_poi.errors import SettingsError
+from recbole_poi.errors import SettingsError, WriteError
 from recbole_poi.experiment.tuning.ray_private import confined_ray, environment_set
 from recbole_poi.files import writing
 
@@ -28,6 +29,7 @@ _TUNE_ENVIRONMENT = {
 # Ray puts sockets deep under its temporary folder, and a socket's path has at most 107 bytes.
 _LONGEST_TEMPORARY_ROOT = 20
 _CONNECT_SECONDS = 5
+_MIN_FREE_BYTES = 50 << 20
 
 
 @contextmanager
@@ -42,6 +44,10 @@ def ray_session(address: str | None, *, gpu_id: int | None = None) -> Iterator[P
         root = "/tmp"
     with ExitStack() as stack:
         with writing(Path(root)):
+            if shutil.disk_usage(root).free < _MIN_FREE_BYTES:
+                raise WriteError(
+                    f"Ray needs room for its files in {root}. Free some, or set TMPDIR."
+                )
             scratch = tempfile.TemporaryDirectory("", "ray", root, ignore_cleanup_errors=True)
         folder = Path(stack.enter_context(scratch))
         stack.enter_context(environment_set(_TUNE_ENVIRONMENT))

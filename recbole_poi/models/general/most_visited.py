@@ -15,6 +15,7 @@ class MostVisited(ClosedForm):
     default_settings = read_properties("model/MostVisited")
     search_space: ClassVar = {}
     serves_new_users = True
+    reveals_visitors = False
     reads_query_time = False
     reads_history = True
 

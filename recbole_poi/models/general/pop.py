@@ -17,6 +17,7 @@ class Pop(ClosedForm):
 
     search_space: ClassVar = {}
     serves_new_users = True
+    reveals_visitors = False
     reads_query_time = False
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
