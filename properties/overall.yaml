@@ -3,6 +3,7 @@ model: CARec
 dataset: demo
 data_path: dataset/
 output: ~
+checkpoint_dir: saved
 task: discover
 seed: 2020
 use_gpu: True
@@ -18,6 +19,12 @@ USER_ID_FIELD: user_id
 ITEM_ID_FIELD: item_id
 RATING_FIELD: rating
 TIME_FIELD: timestamp
+field_separator: "\t"
+seq_separator: " "
+load_col: ~
+val_interval: ~
+rm_dup_inter: ~
+cold_places: ~
 
 epochs: 300
 stopping_step: 10
@@ -29,3 +36,7 @@ eval_batch_size: 4000000
 metric_decimal_place: 6
 query_time: last
 targets: all
+history: all
+min_rating: ~
+area_km: ~
+tail_ratio: ~

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from recbole_poi.errors import RunFolderError, WriteError
 
+CHECKPOINT = ".checkpoint.npz"
 _LOCK = ".lock"
 _WORK_FOLDER = re.compile(r"\..*\.[0-9a-f]{8}\.partial")
 # In a work folder: what is being built, what it replaces, and the files that are being moved out.
@@ -124,7 +125,9 @@ def is_empty(folder: Path) -> bool:
     """Return whether a folder holds nothing but what a failed command of ours can leave."""
     recover(folder)
     return all(
-        path.name == _LOCK or path.match(".*.draft") or _WORK_FOLDER.fullmatch(path.name)
+        path.name in (_LOCK, CHECKPOINT)
+        or path.match(".*.draft")
+        or _WORK_FOLDER.fullmatch(path.name)
         for path in folder.iterdir()
     )
 

@@ -8,7 +8,7 @@ import recbole_poi
 from recbole_poi.artifacts.run_folder import read_run
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
-from recbole_poi.host.compat.recbole_models import recbole_models, refusal
+from recbole_poi.host.compat.recbole_models import missing_packages, recbole_models
 from recbole_poi.models import OUR_MODELS
 from recbole_poi.training.trainer import make_trainer
 
@@ -17,7 +17,9 @@ pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU."),
 ]
 EMBEDDED = ["GRU+SG", "GRU+POI2Vec", "GRU+GeoTeaser", "GRU+CAPE"]
-OF_RECBOLE = [name for name in recbole_models() if name not in OUR_MODELS and not refusal(name)]
+OF_RECBOLE = [
+    name for name in recbole_models() if name not in OUR_MODELS and not missing_packages(name)
+]
 RUNS = [(model, {"task": task}) for model in OUR_MODELS for task in ("discover", "next")]
 RUNS += [(model, {}) for model in EMBEDDED + OF_RECBOLE if model != "Random"]
 

@@ -29,10 +29,13 @@ VECTORS = "place_vectors.txt"
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, AttributeError)
 
 
-def choose_folder(output: str | Path | None, name: str) -> Path:
-    """Return the folder to write: the given one if it is new or empty, else one under `saved/`."""
+def choose_folder(output: str | Path | None, name: str, parent: str = "saved") -> Path:
+    """Return the folder to write: the given one if it is new or empty, else one in `parent`."""
     if output is None:
-        return Path("saved") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+        return (
+            Path(parent).expanduser()
+            / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+        )
     folder = Path(output).expanduser()
     if folder.exists() and not (folder.is_dir() and is_empty(folder)):
         raise RunFolderError(

@@ -46,7 +46,8 @@ class Result:
         dataset: The data set's name.
         synthetic: Whether the data is generated, and so no evidence of accuracy.
         task: `discover` or `next`.
-        protocol: The `targets`, `known_only` and `query_time` that were used.
+        protocol: The `targets`, `known_only` and `query_time` that were used, and any other
+            setting of the cases that was given, such as a sampled `ranking`.
         seed: The model's seed.
         reads_history: False for a model that scores from a user's id, which later rows only mask.
         cases: How many validation and test cases were scored.
@@ -64,6 +65,8 @@ class Result:
         refit: Whether the saved model was trained again on all rows, after these metrics.
         hashes: Of the `code` and the `data` that the run used. Empty after `fit`, and in 0.1.0.
         training_seconds: The time to fit, without evaluation or any stage that can be cached.
+        split: The rule that split the rows, and how many each part has. Empty in 0.1.0.
+        sequence_batches: Whether a sequential model trained on `windows` or on `prefixes`.
     """
 
     model: str
@@ -88,6 +91,8 @@ class Result:
     refit: bool = False
     hashes: dict[str, str] = field(default_factory=dict)
     training_seconds: float = 0.0
+    split: str = ""
+    sequence_batches: str | None = None
 
     def predictions(self) -> pd.DataFrame:
         """Return a row for each test target, read from the run folder.

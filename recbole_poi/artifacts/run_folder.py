@@ -52,7 +52,7 @@ def write_model(folder: Path, model: Any, dataset: PlaceDataset, data: SplitData
     settings = {key: value for key, value in dataset.config.settings.items() if key != "output"}
     (folder / SETTINGS).write_bytes(yaml.safe_dump(settings, sort_keys=False).encode())
     save_weights(model, folder)
-    data.save(folder)
+    data.save(folder, with_graph=model.reads_graph)
     if model.starting_vectors is not None:
         save_word2vec(folder / VECTORS, data.training.places.ids[1:], model.starting_vectors[1:])
 

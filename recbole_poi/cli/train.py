@@ -1,9 +1,16 @@
 """`recbole-poi train`: one model on one data set."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from recbole_poi.cli.flags import parse_flags, print_help
-from recbole_poi.config.run_settings import DISCOVER, NEXT, OptimizerSettings, RunSettings
+from recbole_poi.config.run_settings import (
+    DISCOVER,
+    NEXT,
+    OptimizerSettings,
+    RunSettings,
+    TrainOptions,
+)
 from recbole_poi.config.schema import Schema
 from recbole_poi.config.yaml_files import gather_settings, merged, read_properties
 from recbole_poi.terminal import print_table
@@ -32,6 +39,7 @@ def main(arguments: list[str]) -> int:
 def print_result(result: "Result") -> None:
     """Print a run's metrics, its notes and its folder."""
     print(f"{result.model} on {describe_data(result)}")
+    print(f"Split: {result.split}")
     parts = {"valid": result.valid, "test": result.test}
     rows = [
         [metric, *(f"{scores[metric]:.4f}" if scores else "" for scores in parts.values())]
@@ -48,15 +56,20 @@ def print_result(result: "Result") -> None:
 
 def describe_data(result: "Result") -> str:
     """Return the data set and the task that a run's figures are for."""
+    from recbole_poi.data.cases import Protocol
+
     data = result.dataset
     if result.synthetic:
         data += " (synthetic: no evidence of accuracy)"
-    if result.task == NEXT:
-        return f"{data}, task {result.task}, query_time {result.protocol['query_time']}"
-    return f"{data}, task {result.task}"
+    shown = {"task": result.task, **result.protocol}
+    usual = asdict(Protocol()) | {
+        "task": None,
+        "query_time": None if result.task == NEXT else "last",
+    }
+    return ", ".join([data, *(f"{name} {v}" for name, v in shown.items() if v != usual[name])])
 
 
-class _CommonSettings(OptimizerSettings, RunSettings):
+class _CommonSettings(TrainOptions, OptimizerSettings, RunSettings):
     """What the help lists when no model is named."""
 
 

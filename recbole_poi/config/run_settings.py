@@ -10,6 +10,16 @@ DISCOVER = "discover"
 NEXT = "next"
 
 
+def _one_character(text: str) -> str:
+    text = text.replace("\\t", "\t")  # A shell passes a tab as these two characters.
+    if len(text.encode()) != 1:
+        raise ValueError("it is one character")
+    return text
+
+
+Separator = Annotated[str, AfterValidator(_one_character)]
+
+
 class DataSettings(Settings):
     """Runs that agree on these settings have the same rows and the same split."""
 
@@ -17,32 +27,51 @@ class DataSettings(Settings):
         description="A folder in data_path. `demo` is the built-in synthetic city."
     )
     data_path: str = Field(description="Where data sets and their caches are.")
-    eval_args: dict[str, Any] | None = Field(description="RecBole's split, order and group_by.")
+    eval_args: dict[str, Any] | None = Field(description="RecBole's split, order, group_by, mode.")
     benchmark_filename: list[str] | None = Field(description="Suffixes of ready split files.")
     user_inter_num_interval: str | None = Field(description="Check-ins per user, as in [5,inf).")
     item_inter_num_interval: str | None = Field(description="Check-ins per place, likewise.")
     USER_ID_FIELD: str = Field(description="The user column of the atomic files.")
     ITEM_ID_FIELD: str = Field(description="Their place column.")
-    RATING_FIELD: str = Field(description="Their rating column.")
-    TIME_FIELD: str = Field(description="Their time column.")
+    RATING_FIELD: str | None = Field(description="Their rating column.")
+    TIME_FIELD: str | None = Field(description="Their time column.")
+    field_separator: Separator = Field(description="What stands between their fields.")
+    seq_separator: Separator = Field(description="What stands between the tokens of a list.")
+    load_col: dict[str, list[str] | Literal["*"]] | None = Field(
+        description="The fields to load from each file. Default: all that we know."
+    )
+    val_interval: dict[str, Any] | None = Field(description="Rows to keep: {rating: '[3,inf)'}.")
+    rm_dup_inter: Literal["first", "last"] | None = Field(
+        description="Keep only this visit of each user to each place."
+    )
+    cold_places: float | None = Field(
+        gt=0, lt=1, description="The share of places that lose their training rows, and are ranked."
+    )
 
 
 class EvaluationSettings(Settings):
     """Which cases are scored, and how."""
 
     task: Literal["discover", "next"] = Field(description="New places, or the next visit.")
-    targets: Literal["all", "trajectory_end"] = Field(description="Which held-out rows are scored.")
+    targets: Literal["all", "trajectory_end", "new"] = Field(
+        description="Which held-out rows are scored."
+    )
+    history: Literal["all", "trajectory"] = Field(description="Which held-out rows a model reads.")
+    min_rating: float | None = Field(description="Only rows rated at least this are targets.")
+    area_km: float | None = Field(gt=0, description="Rank the places this close to a point nearby.")
     known_only: bool = Field(description="Drop cases whose user or place has no training row.")
     query_time: Literal["last", "target"] = Field(description="`target` reveals the visit's time.")
     metrics: list[str] = Field(min_length=1, description="Any of RecBole's top-k metrics.")
     topk: list[PositiveInt] = Field(min_length=1, description="Their cut-offs.")
     valid_metric: str = Field(description="What picks the best epoch.")
+    tail_ratio: float | None = Field(gt=0, description="The long tail, for TailPercentage.")
     metric_decimal_place: int = Field(ge=1, le=15, description="Digits that results keep.")
 
     @model_validator(mode="after")
     def _fit_the_task(self) -> Self:
-        if self.task == DISCOVER and (self.targets, self.query_time) != ("all", "last"):
-            raise ValueError("Only --task=next takes targets and query_time")
+        asked = self.targets, self.history, self.query_time
+        if self.task == DISCOVER and asked != ("all", "all", "last"):
+            raise ValueError("Only --task=next takes targets, history and query_time")
         return self
 
 
@@ -50,7 +79,8 @@ class RunSettings(EvaluationSettings, DataSettings):
     """The settings of every run."""
 
     model: str = Field(description="A model's name, or MODEL+EMBEDDING.")
-    output: str | None = Field(description="The run folder. Default: a new one under saved/.")
+    output: str | None = Field(description="The run folder. Default: a new one in checkpoint_dir.")
+    checkpoint_dir: str = Field(description="Where run folders go if output is not given.")
     seed: int = Field(ge=0, lt=2**32, description="Seeds the model, not the split.")
     use_gpu: bool = Field(description="Use CUDA if there is any.")
     gpu_id: int = Field(ge=0, description="Which of the visible GPUs.")
@@ -60,7 +90,9 @@ class RunSettings(EvaluationSettings, DataSettings):
     stopping_step: int = Field(ge=0, description="Stop after more validations with no gain.")
     eval_step: int = Field(ge=0, description="Epochs between validations; 0 keeps the last epoch.")
     refit: bool = Field(description="After evaluating, train again on all rows, and save that.")
-    eval_batch_size: int = Field(ge=1, description="Scores (cases x places) held at once.")
+    eval_batch_size: int = Field(
+        ge=1, description="Scores held at once or, for a sequential model, sequences."
+    )
 
 
 def _clipping(given: dict[str, float] | None) -> dict[str, float] | None:
@@ -103,6 +135,12 @@ class NegativeSettings(Settings):
     train_neg_sample_args: Annotated[dict[str, Any], AfterValidator(_sampling)] = Field(
         description="sample_num, and a distribution: uniform, or popularity to the power alpha."
     )
+
+
+class TrainOptions(Settings):
+    """The option of `train` that is no setting of the run itself."""
+
+    resume: bool = Field(False, description="Continue the interrupted run in output.")
 
 
 class CompareOptions(Settings):

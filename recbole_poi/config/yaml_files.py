@@ -58,10 +58,22 @@ def read_files(files: Files | None) -> dict[str, Any]:
     return merged(*(read_yaml(Path(file)) for file in files or ()))
 
 
+def take_files(given: dict[str, Any]) -> dict[str, Any]:
+    """Remove the settings that name files from `given`, and return what those hold.
+
+    `config_file_list` and `config_dict` are RecBole's names. The second overrides the files.
+    """
+    files = [read_files(given.pop(name, None)) for name in ("config_file_list", "config_files")]
+    written = read_container(given.pop("config_dict", None) or {})
+    if not isinstance(written, Mapping):
+        raise SettingsError("config_dict must be a mapping, such as {epochs: 5}.")
+    return merged(*files, written)
+
+
 def gather_settings(command: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """Lay the given settings over their `config_files`, and those over their `preset`."""
     given = dict(given)
-    given = merged(read_files(given.pop("config_files", None)), given)
+    given = merged(take_files(given), given)
     return merged(read_preset(command, given.pop("preset", None)), given)
 
 

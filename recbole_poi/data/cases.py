@@ -1,16 +1,22 @@
 """The evaluation cases of the two tasks. They are the same for every model."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from recbole_poi.data.columns import TRAIN
+from recbole_poi.data.candidates import Candidates, among, nearby, sampled
+from recbole_poi.data.columns import TEST, TRAIN
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.repeats import coarse_copies
+from recbole_poi.data.split import SPLIT_SEED, cold_places
 from recbole_poi.data.visits import Histories, Visits
-from recbole_poi.ops.indexing import count_matrix
+from recbole_poi.errors import DataError
+from recbole_poi.ops.indexing import count_matrix, spans
+
+FULL = "full"
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,21 @@ class Protocol:
     targets: str = "all"
     known_only: bool = False
     query_time: str = "last"
+    history: str = "all"
+    min_rating: float | None = None
+    area_km: float | None = None
+    cold_places: float | None = None
+    ranking: str = FULL
+    valid_ranking: str = FULL
+
+    def stated(self) -> dict[str, Any]:
+        """Return what a result records beside the task. Rarer settings appear only when used."""
+        always = ("targets", "known_only", "query_time")
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if name in always or (name != "task" and value != getattr(Protocol, name))
+        }
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,7 @@ class Cases:
         dropped: How many cases were left out for having no history.
         repeated: How many were left out for repeating an earlier row's user, place and time.
         before_training: How many are earlier than a training row of their own user.
+        candidates: The places that compete in each case. None if all of them do.
     """
 
     histories: Histories
@@ -42,6 +64,7 @@ class Cases:
     dropped: int
     repeated: int = 0
     before_training: int = 0
+    candidates: Candidates | None = None
 
     def __len__(self) -> int:
         return len(self.histories)
@@ -49,29 +72,96 @@ class Cases:
 
 def make_cases(data: SplitData, part: int, protocol: Protocol) -> Cases:
     """Return the cases of the validation or the test part."""
-    scored = data.part == part
+    scored = (data.part == part) & _may_be_target(data, protocol)
+    if protocol.task == "discover":
+        cases = _discover_cases(data, scored, earlier=data.part < part)
+    else:
+        cases = _next_cases(data, scored, protocol)
+
+    places, rng = data.training.places, np.random.default_rng([SPLIT_SEED, part])
+    ranking = protocol.ranking if part == TEST else protocol.valid_ranking
+    chosen = None
+    if protocol.area_km:
+        cases = _one_target_each(cases)
+        chosen = nearby(places, cases.targets.indices, protocol.area_km, rng)
+    if protocol.cold_places:
+        chosen = among(cold_places(len(places), protocol.cold_places), chosen)
+    if ranking != FULL:
+        visits = np.bincount(data.visits.place, minlength=len(places)).astype(float)
+        weights = visits if ranking.startswith("pop") else None
+        chosen = sampled(cases.targets, cases.masked, int(ranking[3:]), weights, rng)
+    return replace(cases, candidates=chosen)
+
+
+def _may_be_target(data: SplitData, protocol: Protocol) -> np.ndarray:
+    visits, places = data.visits, data.training.places
+    fit = np.ones(len(visits), dtype=bool)
     if protocol.known_only:
         counts = data.training.counts
-        scored &= counts.sum(axis=1)[data.visits.user] > 0
-        scored &= counts.sum(axis=0)[data.visits.place] > 0
-    if protocol.task == "discover":
-        return _discover_cases(data, scored, earlier=data.part < part)
+        fit &= counts.sum(axis=1)[visits.user] > 0
+        fit &= counts.sum(axis=0)[visits.place] > 0
+    if protocol.min_rating is not None:
+        if data.rating is None:
+            raise DataError("--min_rating needs ratings, which this data set does not have.")
+        fit &= data.rating >= protocol.min_rating
+    if protocol.area_km:
+        data.training.require(["coordinates"], "--area_km")
+        fit &= ~np.isnan(places.coordinates[visits.place, 0])
+    if protocol.cold_places:
+        fit &= cold_places(len(places), protocol.cold_places)[visits.place]
+    return fit
+
+
+def _next_cases(data: SplitData, scored: np.ndarray, protocol: Protocol) -> Cases:
+    visits, n_places = data.visits, len(data.training.places)
     if protocol.targets == "trajectory_end":
-        scored &= _ends_trajectory(data.visits)
-    repeated = scored & _repeats_a_row(data.visits)
-    scored &= ~repeated
-    rows = np.flatnonzero(scored & (data.visits.first_row < np.arange(len(scored))))
-    shape = len(rows), len(data.training.places)
+        scored = scored & _ends_trajectory(visits)
+    if protocol.targets == "new":
+        scored = scored & ~pd.Series(visits.user * n_places + visits.place).duplicated().to_numpy()
+    repeated = scored & _repeats_a_row(visits)
+    rows = np.flatnonzero(scored & ~repeated)
+    whole = histories_before(visits, rows, reveal_time=protocol.query_time == "target")
+    read = _training_and_trajectory(data, whole) if protocol.history == "trajectory" else whole
+
+    has_history = read.stop > read.start
+    rows, shape = rows[has_history], (int(has_history.sum()), n_places)
+    masked = sp.csr_array(shape, dtype=np.float32)
+    if protocol.targets == "new":
+        masked = whole.take(has_history).visited(n_places)
     return Cases(
-        histories_before(data.visits, rows, reveal_time=protocol.query_time == "target"),
-        targets=count_matrix(np.arange(len(rows)), data.visits.place[rows], shape),
-        masked=sp.csr_array(shape, dtype=np.float32),
-        dropped=int(scored.sum()) - len(rows),
+        read.take(has_history),
+        targets=count_matrix(np.arange(len(rows)), visits.place[rows], shape),
+        masked=masked,
+        dropped=int((~has_history).sum()),
         repeated=int(repeated.sum()),
-        before_training=int(
-            np.count_nonzero(rows < _last_training_row(data)[data.visits.user[rows]])
-        ),
+        before_training=int(np.count_nonzero(rows < _last_training_row(data)[visits.user[rows]])),
     )
+
+
+def _training_and_trajectory(data: SplitData, whole: Histories) -> Histories:
+    """Leave the held-out rows of earlier trajectories out of each history.
+
+    The cases of one trajectory share a copy of the rows that its last case reads.
+    """
+    visits, targets = data.visits, whole.stop
+    starts, copy_of_case = np.unique(visits.trajectory_start[targets], return_inverse=True)
+    last_target = np.zeros_like(starts)
+    np.maximum.at(last_target, copy_of_case, targets)
+    copy, rows = spans(visits.first_row[starts], last_target + 1)
+    is_read = (data.part[rows] == TRAIN) | (rows >= starts[copy])
+    copy, rows = copy[is_read], rows[is_read]
+
+    numbered = replace(visits, trajectory=visits.trajectory_start)
+    start = np.searchsorted(copy, copy_of_case)
+    stop = np.searchsorted(copy * len(visits) + rows, copy_of_case * len(visits) + targets)
+    return replace(whole, visits=numbered.take(rows), start=start, stop=stop)
+
+
+def _one_target_each(cases: Cases) -> Cases:
+    case, place = cases.targets.nonzero()
+    targets = count_matrix(np.arange(len(case)), place, (len(case), cases.targets.shape[1]))
+    histories = cases.histories.take(case)
+    return replace(cases, histories=histories, targets=targets, masked=cases.masked[case])
 
 
 def histories_before(visits: Visits, rows: np.ndarray, *, reveal_time: bool) -> Histories:

@@ -19,6 +19,21 @@ LATITUDE = "latitude"
 LONGITUDE = "longitude"
 PRIVATE = "private"
 
+# Features that are derived for context-aware models.
+AREA = "area_cell"
+LOCAL_HOUR = "local_hour"
+
+# A column of the user's own whose name ends so holds several tokens, with spaces between them.
+LIST_ENDING = "_seq"
+
+# A knowledge graph's edges. The ends are a place's id or another entity's, after a prefix.
+HEAD = "head_id"
+RELATION = "relation_id"
+TAIL = "tail_id"
+ENTITY = "entity_id"
+PLACE_PREFIX = "place:"
+ENTITY_PREFIX = "entity:"
+
 # The values of SPLIT. In arrays a part is its position here.
 PARTS = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(3)
@@ -31,5 +46,5 @@ STANDARD = (
 # Names that answers and batches use, and that such a column therefore cannot have.
 RESERVED = (
     *("rank", "score", "reasons", "reason_data", "source", "distance_km"),
-    *("label", "item_length", "has_text", "area_cell", "local_hour"),
+    *("label", "item_length", "has_text", AREA, LOCAL_HOUR),
 )

@@ -25,3 +25,15 @@ def positions_km(coordinates: np.ndarray) -> np.ndarray:
     ring = np.cos(latitude)
     axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
     return EARTH_RADIUS_KM * np.stack(axes, axis=-1)
+
+
+def points_around(centres: np.ndarray, radius_km: float, rng: np.random.Generator) -> np.ndarray:
+    """Return a latitude and longitude drawn evenly from within a distance of each centre."""
+    latitude, longitude = np.radians(centres).T
+    widest = min(radius_km / EARTH_RADIUS_KM, np.pi)
+    angle = 2 * np.arcsin(np.sqrt(rng.random(len(centres))) * np.sin(widest / 2))
+    bearing = rng.uniform(0, 2 * np.pi, len(centres))
+    height = np.sin(latitude) * np.cos(angle) + np.cos(latitude) * np.sin(angle) * np.cos(bearing)
+    east = np.sin(bearing) * np.sin(angle) * np.cos(latitude)
+    turn = np.arctan2(east, np.cos(angle) - np.sin(latitude) * height)
+    return np.degrees(np.column_stack([np.arcsin(height.clip(-1, 1)), longitude + turn]))

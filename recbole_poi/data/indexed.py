@@ -13,7 +13,7 @@ from recbole_poi.data import columns as col
 from recbole_poi.data.cache import ArrayCache
 from recbole_poi.data.catalogue import PADDING_ID, Catalogue
 from recbole_poi.data.ordering import follows_visits, shuffle_keys
-from recbole_poi.data.split import SplitRule, assign_parts
+from recbole_poi.data.split import SplitRule, assign_parts, cold_places
 from recbole_poi.data.tables import Tables, own_columns
 from recbole_poi.data.timer import StageTimer
 from recbole_poi.data.training import TrainingData
@@ -43,13 +43,18 @@ class SplitData:
 
     @classmethod
     def from_tables(
-        cls, tables: Tables, rule: SplitRule | None = None, *, keep_order: bool = False
+        cls,
+        tables: Tables,
+        rule: SplitRule | None = None,
+        *,
+        keep_order: bool = False,
+        cold_share: float | None = None,
     ) -> Self:
         """Index and split. With no rule, use the split column, or else the default rule.
 
         Indices follow the sorted ids, so they do not depend on which rows are held out. Rows that
         time leaves tied are shuffled, unless the tables show that their order is that of the
-        visits, or `keep_order` says so.
+        visits, or `keep_order` says so. A `cold_share` of the places lose their training rows.
         """
         checkins = tables.checkins
         places = Catalogue(tables.places.sort_values(col.PLACE, ignore_index=True))
@@ -67,6 +72,11 @@ class SplitData:
             part = own_part
         else:
             part = assign_parts(user, place, time, rule or SplitRule())
+
+        if cold_share:
+            is_lost = (part == col.TRAIN) & cold_places(len(places), cold_share)[place]
+            left = checkins.assign(**{col.SPLIT: np.array(col.PARTS)[part]})[~is_lost]
+            return replace(cls.from_tables(replace(tables, checkins=left)), tables=tables)
 
         keep_order = keep_order or follows_visits(user, place, time, own_part)
         # The last key counts most. At equal times a training row comes before a held-out one.
@@ -99,6 +109,7 @@ class SplitData:
             text=_texts(checkins[col.TEXT], rows) if col.TEXT in checkins else None,
             in_order=time is not None or (keep_order and split_follows_file),
             columns=own[part == col.TRAIN].reset_index(drop=True),
+            graph=tables.graph,
             cache=tables.cache,
         )
         return cls(visits, part, training, numbers(col.RATING, order), tables, own)
@@ -145,7 +156,7 @@ class SplitData:
             digest.update(b"-" if column is None else column.tobytes())
         return digest.hexdigest()[:16]
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, *, with_graph: bool = False) -> None:
         """Write the check-ins and places into a run folder. Texts are left blank."""
         visits, training = self.visits, self.training
         checkins = pd.DataFrame(
@@ -169,12 +180,16 @@ class SplitData:
             checkins[col.TEXT] = ""
         checkins.to_parquet(folder / "checkins.parquet", index=False)
         training.places.table.to_parquet(folder / "places.parquet", index=False)
+        if with_graph and training.graph is not None:
+            training.graph.to_parquet(folder / "graph.parquet", index=False)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote."""
         tables = (pd.read_parquet(folder / f"{name}.parquet") for name in ("checkins", "places"))
-        return cls.from_tables(Tables(*tables), keep_order=True)
+        file = folder / "graph.parquet"
+        graph = pd.read_parquet(file) if file.exists() else None
+        return cls.from_tables(replace(Tables(*tables), graph=graph), keep_order=True)
 
 
 def _positions(values: pd.Series, known: list[str]) -> np.ndarray:

@@ -51,6 +51,12 @@ def assign_parts(
     return _deal(pairs // width, [shuffled], rule)[pair_of_row]
 
 
+def cold_places(n_places: int, share: float) -> np.ndarray:
+    """Mark a seeded share of the places, at least one, and never the padding."""
+    order = np.random.default_rng(SPLIT_SEED).permutation(n_places - 1)
+    return np.r_[False, order < max(1, round(share * (n_places - 1)))]
+
+
 def _deal(users: np.ndarray, keys: list[np.ndarray], rule: SplitRule) -> np.ndarray:
     """Sort each group by the keys, the last key first, and hold out the rows at its end."""
     groups = users if rule.per_user else np.zeros_like(users)

@@ -13,13 +13,24 @@ import pyarrow.parquet as pq
 
 from recbole_poi.data import columns as col
 from recbole_poi.data.cache import ArrayCache
+from recbole_poi.data.catalogue import Catalogue
 from recbole_poi.data.epoch_times import epoch_seconds
-from recbole_poi.data.storage.atomic import CHECKIN_TYPES, PLACE_TYPES, read_atomic, write_atomic
+from recbole_poi.data.privacy import private_places
+from recbole_poi.data.storage.atomic import (
+    CHECKIN_TYPES,
+    PLACE_TYPES,
+    FileSettings,
+    read_atomic,
+    write_atomic,
+)
 from recbole_poi.data.storage.manifest import check_replaceable, read_manifest, write_manifest
+from recbole_poi.data.storage.side_files import read_graph, with_user_columns
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import DataError, did_you_mean
 from recbole_poi.files import has_checksum, recover, replace_folder, writing
 
+# RecBole's Gowalla has these on each check-in.
+_POSITION_TYPES = {col.LATITUDE: "float", col.LONGITUDE: "float"}
 _TEXT_SCHEMA = pa.schema({"row": pa.int64(), col.TEXT: pa.large_string()})
 
 
@@ -88,7 +99,7 @@ def read_dataset(
     folder: Path,
     *,
     with_text: bool = False,
-    fields: Mapping[str, str] | None = None,
+    settings: FileSettings | None = None,
     benchmark_filename: Sequence[str] | None = None,
 ) -> Tables:
     """Load a data set of ours, or a folder of atomic files made elsewhere.
@@ -96,7 +107,7 @@ def read_dataset(
     Args:
         folder: The data set's folder.
         with_text: Add the check-ins' text, if there is any.
-        fields: The files' name for a column, where it is not ours. The result has our names.
+        settings: How to read the files. The result has our names for their fields.
         benchmark_filename: The suffixes of three files, NAME.SUFFIX.inter, that hold the training,
             validation and test rows.
 
@@ -105,10 +116,10 @@ def read_dataset(
     """
     if not folder.exists():
         recover(folder.resolve().parent)
-    manifest, fields = read_manifest(folder), fields or {}
+    manifest, settings = read_manifest(folder), settings or FileSettings()
     if benchmark_filename is None:
         path = folder / f"{folder.name}.inter"
-        checkins = _read_checkins(path, fields, escaped=bool(manifest))
+        checkins = _read_checkins(path, settings, escaped=bool(manifest))
         _check_rows(path, len(checkins), manifest.get("rows"))
         _check_unchanged(path, manifest)
         # A manifest written by 0.1.0 has this digest and no checksums.
@@ -119,23 +130,56 @@ def read_dataset(
         ):
             raise _edited(path)
     else:
-        checkins = _read_parts(folder, benchmark_filename, fields, escaped=bool(manifest))
+        checkins = _read_parts(folder, benchmark_filename, settings, escaped=bool(manifest))
 
     text_path = folder / f"{folder.name}.text.parquet"
     if with_text and text_path.name in manifest.get("files", ()):
         checkins[col.TEXT] = _read_text(text_path, checkins, manifest)
         _check_unchanged(text_path, manifest)
 
-    places = pd.DataFrame({col.PLACE: pd.Series(dtype="str")})
-    path = folder / f"{folder.name}.item"
-    if manifest or path.exists():
-        places = read_atomic(path, PLACE_TYPES, fields, escaped=bool(manifest))
-        _check_rows(path, len(places), manifest.get("place_rows"))
-        _check_unchanged(path, manifest)
-        places = places.astype(dict.fromkeys(places.select_dtypes("category"), "str"))
-        places = places.drop_duplicates(col.PLACE)
+    places = _read_places(folder, manifest, settings)
+    if not manifest and "item" in (settings.load_col or ()):  # RecBole drops the other rows.
+        checkins = checkins[checkins[col.PLACE].isin(places[col.PLACE])]
     places = with_every_place(places, checkins[col.PLACE])
-    return Tables(checkins, places, manifest, ArrayCache(folder / "cache"))
+    for name in checkins.columns.intersection(_POSITION_TYPES):
+        first = checkins.groupby(checkins[col.PLACE].astype("str"))[name].first()
+        places[name] = places.get(name, places[col.PLACE].map(first))
+        checkins = checkins.drop(columns=name)
+    checkins = with_user_columns(checkins, folder, settings)
+    if manifest and settings.load_col is not None:
+        places[col.PRIVATE] = _private_flags(places, checkins)
+        checkins = _only_listed(checkins, "inter", settings)
+        places = _only_listed(places, "item", settings)
+    graph = read_graph(folder, settings, escaped=bool(manifest))
+    return Tables(checkins, places, manifest, ArrayCache(folder / "cache"), graph)
+
+
+def _read_places(folder: Path, manifest: Mapping[str, Any], settings: FileSettings) -> pd.DataFrame:
+    path = folder / f"{folder.name}.item"
+    is_listed = "item" in (settings.load_col or ())
+    if not (manifest or is_listed or (settings.loads("item") and path.exists())):
+        return pd.DataFrame({col.PLACE: pd.Series(dtype="str")})
+    places = read_atomic(path, PLACE_TYPES, settings, escaped=bool(manifest))
+    _check_rows(path, len(places), manifest.get("place_rows"))
+    _check_unchanged(path, manifest)
+    places = places.astype(dict.fromkeys(places.select_dtypes("category"), "str"))
+    return places.drop_duplicates(col.PLACE)
+
+
+def _private_flags(places: pd.DataFrame, checkins: pd.DataFrame) -> np.ndarray:
+    """Mark the homes while their names and categories, which `load_col` may drop, are at hand."""
+    visitors = checkins.groupby(checkins[col.PLACE].astype("str"))[col.USER].nunique()
+    n_visitors = np.r_[0, visitors.reindex(places[col.PLACE], fill_value=0)]
+    return private_places(Catalogue(places), n_visitors)[1:].astype(float)
+
+
+def _only_listed(table: pd.DataFrame, suffix: str, settings: FileSettings) -> pd.DataFrame:
+    """Drop what `load_col` leaves out of our own file. The split and who lives where are kept."""
+    listed = settings.listed(suffix, table) or []
+    kept = {*listed, col.USER, col.PLACE, col.SPLIT, col.TEXT, col.PRIVATE}
+    if col.TIME in kept:
+        kept |= {col.UTC_OFFSET, col.TRAJECTORY}
+    return table[[name for name in table if name in kept]]
 
 
 def _check_rows(path: Path, found: int, written: int | None) -> None:
@@ -158,16 +202,17 @@ def _edited(path: Path) -> DataError:
     )
 
 
-def _read_checkins(path: Path, fields: Mapping[str, str], *, escaped: bool) -> pd.DataFrame:
+def _read_checkins(path: Path, settings: FileSettings, *, escaped: bool) -> pd.DataFrame:
     _require(path)
-    checkins = read_atomic(path, CHECKIN_TYPES, fields, escaped=escaped)
+    checkins = read_atomic(path, CHECKIN_TYPES | _POSITION_TYPES, settings, escaped=escaped)
     if checkins.empty:
         raise DataError(f"{path} has a header and no check-ins. Convert the source again.")
 
     def refuse(name: str, wrong: pd.Series, problem: str) -> None:
         if wrong.any():
+            field = settings.fields.get(name, name)
             raise DataError(
-                f"{path}, data row {wrong.argmax() + 1}: {fields.get(name, name)} {problem}. "
+                f"{path}, data row {wrong.argmax() + 1}: {field} {problem}. "
                 "Repair the row, or convert the source again."
             )
 
@@ -206,13 +251,13 @@ def _require(path: Path) -> None:
 
 
 def _read_parts(
-    folder: Path, suffixes: Sequence[str], fields: Mapping[str, str], *, escaped: bool
+    folder: Path, suffixes: Sequence[str], settings: FileSettings, *, escaped: bool
 ) -> pd.DataFrame:
     if isinstance(suffixes, str) or len(suffixes) != len(col.PARTS):
         raise DataError("benchmark_filename needs three suffixes, such as [train, valid, test].")
     paths = [folder / f"{folder.name}.{suffix}.inter" for suffix in suffixes]
     parts = [
-        _read_checkins(path, fields, escaped=escaped).assign(**{col.SPLIT: part})
+        _read_checkins(path, settings, escaped=escaped).assign(**{col.SPLIT: part})
         for path, part in zip(paths, col.PARTS, strict=True)
     ]
     for path, part in zip(paths, parts, strict=True):

@@ -25,12 +25,14 @@ class Tables:
             `longitude` (degrees, NaN where missing); `private` (1, 0, or NaN where not stated).
         manifest: The record of how a stored data set was made. Empty for any other tables.
         cache: Where runs on these tables keep what they compute.
+        graph: The edges of the data's own knowledge graph: `head_id`, `relation_id` and `tail_id`.
     """
 
     checkins: pd.DataFrame
     places: pd.DataFrame
     manifest: dict[str, Any] = field(default_factory=dict)
     cache: ArrayCache = field(default_factory=ArrayCache, compare=False)
+    graph: pd.DataFrame | None = None
 
 
 def own_columns(table: pd.DataFrame) -> list[str]:

@@ -34,6 +34,7 @@ class TrainingData:
         in_order: Whether each user's rows are in the order of their visits. Where they are not,
             as in most undated data, they are shuffled.
         columns: The check-ins' columns of the user's own, with a row for each of `visits`.
+        graph: The edges of the data's own knowledge graph, if it has one.
         timer: Times the stages of the run.
         cache: Keeps the results of `cached`.
     """
@@ -46,6 +47,7 @@ class TrainingData:
     text: pa.LargeStringArray | None = None
     in_order: bool = False
     columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    graph: pd.DataFrame | None = None
     timer: StageTimer = field(default_factory=StageTimer)
     cache: ArrayCache = field(default_factory=ArrayCache)
 
@@ -135,7 +137,7 @@ class TrainingData:
         columns = [visits.user, visits.place, visits.time, visits.local_time, self.rating]
         for column in (*columns, visits.trajectory, self.sentiment, self.places.coordinates):
             digest.update(b"-" if column is None else column.tobytes())
-        for table in (self.columns, places.columns):
+        for table in (self.columns, places.columns, pd.DataFrame(self.graph)):
             for name, values in table.items():
                 digest.update(
                     name.encode() + pd.util.hash_pandas_object(values).to_numpy().tobytes()

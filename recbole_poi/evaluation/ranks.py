@@ -1,6 +1,6 @@
 """The rank that a model gives each target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,9 @@ def rank_cases(model: Any, dataset: PlaceDataset, cases: Cases, *, top_size: int
     rank = np.zeros_like(case)
     top = np.zeros((len(cases), top_size), dtype=np.int32)
     for batch in evaluation_batches(dataset, histories):
-        scores = score_places(model, dataset, histories.take(batch), cases.masked[batch])
+        allowed = cases.candidates(batch) if cases.candidates else None
+        asked = replace(histories.take(batch), allowed=allowed)
+        scores = score_places(model, dataset, asked, cases.masked[batch])
         row, target = spans(np.searchsorted(case, batch), np.searchsorted(case, batch + 1))
         rank[target] = target_ranks(scores, row, place[target])
         if top_size:

@@ -1,5 +1,6 @@
 """Scoring every place for some histories. Evaluation and serving both come through here."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _PAIRS_PER_PREDICT = 4096
 # On a CPU, scores and a sequence's activations are fastest while they fit in cache.
 _SCORES_PER_THREAD, _MIN_CASES, _MAX_PADDED_ON_CPU = 1 << 19, 64, 256
 _MAX_SEQUENCES = 2048
+_MAX_SCORES = 4_000_000
 
 
 def evaluation_batches(dataset: PlaceDataset, histories: Histories) -> list[np.ndarray]:
@@ -35,9 +37,12 @@ def evaluation_batches(dataset: PlaceDataset, histories: Histories) -> list[np.n
 def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
     """Cut cases into batches whose scores fit in `eval_batch_size`."""
     size, device = dataset.config["eval_batch_size"] // dataset.item_num, dataset.config["device"]
-    if dataset.config.model_class.sequential:
+    if dataset.config.model_class.sequential:  # RecBole then counts sequences.
         padded_on_cpu = device.type == "cpu" and not dataset.config.model_class.causal
-        size = min(size, _MAX_PADDED_ON_CPU if padded_on_cpu else _MAX_SEQUENCES)
+        most = min(
+            _MAX_PADDED_ON_CPU if padded_on_cpu else _MAX_SEQUENCES, _MAX_SCORES // dataset.item_num
+        )
+        size = min(dataset.config["eval_batch_size"], most)
     elif device.type == "cpu":
         fitting = _SCORES_PER_THREAD * torch.get_num_threads() // dataset.item_num
         size = min(size, max(fitting, _MIN_CASES))
@@ -48,7 +53,7 @@ def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
 def score_places(
     model: Any, dataset: PlaceDataset, histories: Histories, masked: sp.csr_array | None = None
 ) -> np.ndarray:
-    """Return `[histories, places]` scores, with minus infinity at padding and masked places."""
+    """Return `[histories, places]` scores, with minus infinity where a place may not rank."""
     n_cases = len(histories)
     if (
         n_cases == 1
@@ -77,11 +82,20 @@ def score_places(
     scores[:, 0] = -np.inf
     if masked is not None:
         scores[masked.nonzero()] = -np.inf
+    if histories.allowed is not None:
+        scores[~histories.allowed[:n_cases]] = -np.inf
     return scores
 
 
 def _predict_every_pair(model: Any, query: Query, n_places: int) -> torch.Tensor:
-    pairs = np.arange(len(query.histories) * n_places)
-    blocks = np.array_split(pairs, -(-len(pairs) // _PAIRS_PER_PREDICT))
-    queries = (with_places(query, *np.divmod(block, n_places)) for block in blocks)
-    return torch.cat([model.predict(block).reshape(-1) for block in queries])
+    """Score the allowed places with `predict`, for a model that has no `full_sort_predict`."""
+    allowed, n_cells = query.histories.allowed, len(query.histories) * n_places
+    pairs = np.arange(n_cells) if allowed is None else np.flatnonzero(allowed)
+    pairs = np.r_[0, 0, pairs]  # Some models squeeze a batch of one.
+    query.histories = replace(query.histories, allowed=None)  # It would be copied for each pair.
+    scores = torch.zeros(n_cells)
+    for block in np.array_split(pairs, -(-len(pairs) // _PAIRS_PER_PREDICT)):
+        scores[block] = (
+            model.predict(with_places(query, *np.divmod(block, n_places))).reshape(-1).float().cpu()
+        )
+    return scores

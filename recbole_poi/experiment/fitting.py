@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from recbole_poi.artifacts.run_folder import TrainedRun
-from recbole_poi.config.yaml_files import gather_settings
 from recbole_poi.data.cache import ArrayCache
 from recbole_poi.data.columns import VALID
 from recbole_poi.data.synthetic import DEMO
@@ -36,10 +35,9 @@ def fit(model: Model, dataset: str | Dataset, **settings: Any) -> Recommender:
         5
         >>> recommender.save("saved/mine")
     """
-    given = gather_settings("train", as_settings(dataset, model=model) | settings)
-    if given.get("output"):
+    config = plan_run(as_settings(dataset, model=model) | settings | {"refit": False})
+    if config.output:
         raise SettingsError("fit writes nothing. Leave out output, and call save on its result.")
-    config = plan_run(given | {"refit": False})
     if config.dataset == DEMO and not isinstance(dataset, Dataset):
         dataset = Dataset.load(DEMO, config.data_path)
 

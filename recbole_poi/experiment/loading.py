@@ -1,33 +1,25 @@
 """Reading and splitting a data set as RecBole's data settings ask."""
 
-import math
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
+import recbole
 
 from recbole_poi.data import columns as col
-from recbole_poi.data.activity import active_rows
+from recbole_poi.data.cache import ArrayCache
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.split import SplitRule
+from recbole_poi.data.storage.atomic import FileSettings
 from recbole_poi.data.store import read_dataset
 from recbole_poi.data.synthetic import DEMO, ensure_demo
-from recbole_poi.data.tables import Tables
 from recbole_poi.dataset import Dataset
-from recbole_poi.errors import DataError, SettingsError, did_you_mean
+from recbole_poi.errors import SettingsError, did_you_mean
+from recbole_poi.experiment.filters import FIELDS, filtered
 
-_FIELDS = {
-    "USER_ID_FIELD": col.USER,
-    "ITEM_ID_FIELD": col.PLACE,
-    "RATING_FIELD": col.RATING,
-    "TIME_FIELD": col.TIME,
-}
-_INTERVALS = ("user_inter_num_interval", "item_inter_num_interval")
-_INTERVAL = re.compile(r"([\[(])([^,]+),([^,]+)([\])])")
+_EXAMPLE = Path(recbole.__file__).parent / "dataset_example" / "ml-100k"
 _LEAVE_ONE_OUT = {"valid_and_test": (1, 1), "valid_only": (1, 0), "test_only": (0, 1)}
 
 
@@ -37,54 +29,51 @@ def load_data(
     """Filter, index and split a `Dataset`, or else the stored data set that the settings name."""
     rule = _split_rule(settings["eval_args"] or {})
     files = settings["benchmark_filename"]
-    fields = {ours: settings[key] for key, ours in _FIELDS.items() if settings[key] != ours}
+    fields = {ours: settings[key] for key, ours in FIELDS.items() if settings[key] != ours}
     if files and rule:
         raise SettingsError("benchmark_filename and eval_args each give a split. Keep one of them.")
+    separators = settings["field_separator"], settings["seq_separator"]
+    reading = FileSettings(fields, *separators, settings["load_col"])
     if isinstance(dataset, Dataset):
-        if files or fields:
+        if files or reading != FileSettings():
             raise SettingsError(
-                "A Dataset has no files, so it takes no benchmark_filename or field."
+                "A Dataset has no files, so it takes no benchmark_filename, load_col or field."
             )
         tables = dataset.tables
     else:
         folder = Path(settings["data_path"]).expanduser() / settings["dataset"]
         if settings["dataset"] == DEMO:
             ensure_demo(folder)
-        tables = read_dataset(folder, with_text=with_text, fields=fields, benchmark_filename=files)
+        is_example = settings["dataset"] == _EXAMPLE.name and not folder.exists()
+        tables = read_dataset(
+            _EXAMPLE if is_example else folder,
+            with_text=with_text,
+            settings=reading,
+            benchmark_filename=files,
+        )
+        if is_example:  # Nothing is written inside RecBole's package.
+            tables = replace(tables, cache=ArrayCache())
     if (settings["eval_args"] or {}).get("order") == "TO" and col.TIME not in tables.checkins:
         raise SettingsError(
             "eval_args orders by time, but the data has no timestamp. Use order: RO."
         )
-    return SplitData.from_tables(_filtered(tables, settings), rule)
+    return SplitData.from_tables(
+        filtered(tables, settings), rule, cold_share=settings["cold_places"]
+    )
 
 
-def _filtered(tables: Tables, settings: Mapping[str, Any]) -> Tables:
-    if not any(settings[name] for name in _INTERVALS):
-        return tables
-    per_user, per_place = (_interval(name, settings[name]) for name in _INTERVALS)
-    users, places = (pd.factorize(tables.checkins[name])[0] for name in (col.USER, col.PLACE))
-    checkins = tables.checkins[active_rows(users, places, per_user=per_user, per_place=per_place)]
-    if checkins.empty:
-        raise DataError(f"No check-in is left by {' and '.join(_INTERVALS)}. Widen them.")
-    listed = tables.places[col.PLACE]
-    never_visited = ~listed.isin(tables.checkins[col.PLACE].unique())
-    kept = listed.isin(checkins[col.PLACE].unique()) | (never_visited & (per_place[0] <= 0))
-    return replace(tables, checkins=checkins, places=tables.places[kept])
-
-
-def _interval(name: str, text: str | None) -> tuple[float, float]:
-    """Return the closed ends of an interval of counts, such as `[5,inf)`."""
-    if not text:
-        return 0, math.inf
-    with suppress(ValueError):
-        if match := _INTERVAL.fullmatch(text.strip()):
-            low = float(match[2])
-            high = float(match[3])
-            return (
-                low if match[1] == "[" else math.nextafter(low, math.inf),
-                high if match[4] == "]" else math.nextafter(high, -math.inf),
-            )
-    raise SettingsError(f"{name} must be one interval, such as [5,inf), not {text!r}.")
+def describe_split(settings: Mapping[str, Any], data: SplitData) -> str:
+    """Return the whole rule by which the rows were split, in RecBole's terms, and the counts."""
+    rule = _split_rule(settings["eval_args"] or {})
+    counts = " / ".join(f"{count:,}" for count in np.bincount(data.part, minlength=3))
+    if rule is None and data.tables and col.SPLIT in data.tables.checkins:
+        return f"the data's own: {counts} rows"
+    rule = rule or SplitRule()
+    shares = f"RS [{1 - rule.valid - rule.test:.3g}, {rule.valid:.3g}, {rule.test:.3g}]"
+    if rule.leave_one_out:
+        shares = f"LS {next(k for k, v in _LEAVE_ONE_OUT.items() if v == (rule.valid, rule.test))}"
+    order = "TO (by time)" if rule.by_time and data.visits.time is not None else "RO (at random)"
+    return f"{shares}, order {order}, group_by {'user' if rule.per_user else 'none'}: {counts} rows"
 
 
 def _split_rule(eval_args: Mapping[str, Any]) -> SplitRule | None:
@@ -92,9 +81,6 @@ def _split_rule(eval_args: Mapping[str, Any]) -> SplitRule | None:
     for key in eval_args.keys() - keys:
         hint = did_you_mean(key, keys) or f" It takes {', '.join(keys)}."
         raise SettingsError(f"eval_args has no key {key!r}.{hint}")
-    mode = eval_args.get("mode", "full")
-    if any(value != "full" for value in (mode.values() if isinstance(mode, dict) else [mode])):
-        raise SettingsError("The mode of eval_args must be full: every place is always ranked.")
     if not eval_args.keys() - {"mode"}:
         return None
     order, group = eval_args.get("order", "TO"), eval_args.get("group_by", "user")

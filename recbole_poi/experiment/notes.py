@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from recbole.utils import ModelType
 
 from recbole_poi.config.run_settings import RunSettings
-from recbole_poi.data.cases import Cases
+from recbole_poi.data.cases import FULL, Cases
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.training.trainer import PlaceTrainer
 
@@ -35,6 +35,11 @@ def run_notes(trainer: PlaceTrainer, cases: Mapping[str, Cases]) -> list[str]:
         )
     if unused := _unused_settings(config, validated=bool(valid and config["eval_step"])):
         notes.append(f"These settings had no effect on this run: {', '.join(unused)}.")
+    if config.protocol.ranking != FULL:
+        notes.append(
+            f"Ranking is sampled ({config.protocol.ranking}): targets compete with a few drawn "
+            "places only. These figures are far above those of a full ranking."
+        )
     if config["refit"]:
         notes.append(REFIT_NOTE)
     return notes
@@ -52,4 +57,4 @@ def _unused_settings(config: PlaceConfig, *, validated: bool) -> list[str]:
     if config["device"].type == "cpu":
         unused.add("gpu_id")
     changed = [name for name, value in config.settings.items() if value != config.defaults[name]]
-    return [name for name in changed if name in unused]
+    return [*config.unused, *(name for name in changed if name in unused)]

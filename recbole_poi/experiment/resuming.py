@@ -10,7 +10,15 @@ from recbole_poi.errors import RunFolderError
 # Scores can be compared only between runs that agree on these.
 COMMON_SETTINGS = (*DataSettings.model_fields, *EvaluationSettings.model_fields, "seed")
 # These may change between an interruption and the rest of the work.
-_INCIDENTAL = ("output", "data_path", "show_progress", "use_gpu", "gpu_id", "eval_batch_size")
+_INCIDENTAL = (
+    "output",
+    "checkpoint_dir",
+    "data_path",
+    "show_progress",
+    "use_gpu",
+    "gpu_id",
+    "eval_batch_size",
+)
 
 
 def require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]) -> None:

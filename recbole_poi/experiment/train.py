@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,22 @@ from recbole_poi.artifacts.layout import RESULT, choose_folder
 from recbole_poi.artifacts.result import Result, write_result
 from recbole_poi.artifacts.run_folder import write_model
 from recbole_poi.code_hash import code_hash, library_versions
-from recbole_poi.config.run_settings import NEXT
+from recbole_poi.config.run_settings import NEXT, TrainOptions
+from recbole_poi.config.schema import Schema
 from recbole_poi.data.cases import Cases, make_cases
 from recbole_poi.data.columns import TEST, VALID
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.dataset import Dataset
-from recbole_poi.errors import DataError, SettingsError
-from recbole_poi.experiment.loading import load_data
+from recbole_poi.errors import DataError, RunFolderError, SettingsError
+from recbole_poi.experiment.loading import describe_split, load_data
 from recbole_poi.experiment.notes import run_notes
 from recbole_poi.experiment.plan import Model, as_settings, plan_run
-from recbole_poi.files import create_folder, writing
+from recbole_poi.experiment.resuming import require_same
+from recbole_poi.files import checksum, create_folder, writing
+from recbole_poi.host.batches import sequence_batches
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.resolve import reads_text
+from recbole_poi.training.checkpoint import Checkpoint
 from recbole_poi.training.trainer import PlaceTrainer, train_model
 
 logger = logging.getLogger(__name__)
@@ -40,6 +44,7 @@ def run(
         model: A name, such as `CARec`, `LightGCN` or `GRU+CAPE`, or a class. The default is CARec.
         dataset: A `Dataset`, or a name under `data_path`. The default is the synthetic `demo`.
         **settings: Any setting of the command line, `config_files` and `preset` included.
+            `resume=True` continues the interrupted run in `output`, with its own settings.
 
     Raises:
         UserError: A setting or the data is wrong. The message gives the cause and the remedy.
@@ -51,17 +56,53 @@ def run(
         >>> list(result.predictions())
         ['case', 'user_id', 'item_id', 'rank', 'top']
     """
-    config = plan_run(as_settings(dataset, model=model) | settings)
+    given = as_settings(dataset, model=model) | settings
+    resume = Schema(TrainOptions).take(given)["resume"]
+    if resume:
+        given = _interrupted_settings(given.get("output")) | given
+    config = plan_run(given)
     choose_folder(config.output, "")  # Refuse a folder in use before reading the data.
     start = time.perf_counter()
     data = load_data(config.settings, dataset, with_text=reads_text(config))
-    return train(config, data, loading_seconds=time.perf_counter() - start)
+    return train(config, data, loading_seconds=time.perf_counter() - start, resume=resume)
 
 
-def train(config: PlaceConfig, data: SplitData, *, loading_seconds: float = 0.0) -> Result:
+def _interrupted_settings(output: str | Path | None) -> dict[str, Any]:
+    earlier = Checkpoint.read(Path(output).expanduser()) if output else None
+    if earlier is None:
+        raise RunFolderError(
+            "There is no run to resume. Give its folder as --output or, if it stopped before it "
+            "had saved an epoch, leave out --resume."
+        )
+    return earlier.run["settings"]
+
+
+def _checkpoint(
+    config: PlaceConfig, folder: Path, hashes: dict[str, str], *, resume: bool
+) -> Checkpoint:
+    identity = {"settings": config.settings, "hashes": hashes}
+    earlier = Checkpoint.read(folder) if resume else None
+    if earlier is None:
+        return Checkpoint(folder, identity)
+    require_same(folder, earlier.run["settings"], config.settings)
+    for what, now in hashes.items():
+        if earlier.run["hashes"].get(what) != now:
+            raise RunFolderError(
+                f"{folder} cannot be continued: its {what} has changed. Leave out --resume."
+            )
+    return Checkpoint(folder, identity, earlier.state)
+
+
+def train(
+    config: PlaceConfig, data: SplitData, *, loading_seconds: float = 0.0, resume: bool = False
+) -> Result:
     """Carry out a planned run on loaded data."""
     start = time.perf_counter() - loading_seconds
-    output = choose_folder(config.output, f"{config.label}-{Path(config.dataset).name}")
+    output = choose_folder(
+        config.output,
+        f"{config.label}-{Path(config.dataset).name}",
+        config.settings["checkpoint_dir"],
+    )
     data = data.for_run(with_text=reads_text(config))
     timer = data.training.timer
     timer.seconds["data"] = loading_seconds
@@ -72,8 +113,9 @@ def train(config: PlaceConfig, data: SplitData, *, loading_seconds: float = 0.0)
     announce(config, data)
     hashes = run_hashes(config, data)  # Now, since a plug-in may change its own module's state.
 
+    checkpoint = _checkpoint(config, output, hashes, resume=resume)
     with create_folder(output, last=RESULT) as draft:
-        trainer = train_model(config, data, valid)
+        trainer = train_model(config, data, valid, checkpoint=checkpoint)
         test_metrics, ranks = trainer.rank(test, keep_top=True)
         result = describe_run(trainer, data, {"valid": valid, "test": test})
         if config.refit:
@@ -89,6 +131,7 @@ def train(config: PlaceConfig, data: SplitData, *, loading_seconds: float = 0.0)
                 result, test=test_metrics, seconds=rounded, output=output, hashes=hashes
             )
             write_result(draft, result, ranks)
+    checkpoint.remove()
     return result
 
 
@@ -105,7 +148,7 @@ def describe_run(trainer: PlaceTrainer, data: SplitData, cases: Mapping[str, Cas
         dataset=config.dataset,
         synthetic=data.manifest.get("synthetic", False),
         task=config.task,
-        protocol={name: value for name, value in asdict(config.protocol).items() if name != "task"},
+        protocol=config.protocol.stated(),
         seed=config.seed,
         reads_history=trainer.model.reads_history,
         cases={part: len(own) for part, own in cases.items()},
@@ -121,6 +164,8 @@ def describe_run(trainer: PlaceTrainer, data: SplitData, cases: Mapping[str, Cas
         versions={"recbole-poi": __version__, **library_versions()},
         output=None,
         refit=config.refit,
+        split=describe_split(config.settings, data),
+        sequence_batches=sequence_batches(config),
         training_seconds=sum(s for stage, s in timer.seconds.items() if stage not in not_training),
     )
 
@@ -128,7 +173,10 @@ def describe_run(trainer: PlaceTrainer, data: SplitData, cases: Mapping[str, Cas
 def run_hashes(config: PlaceConfig, data: SplitData) -> dict[str, str]:
     """Return hashes of the code that a run would execute, and of the data that it would read."""
     rows = data.for_run(with_text=reads_text(config))
-    return {"code": code_hash(config.model_class), "data": rows.fingerprint()}
+    hashes = {"code": code_hash(config.model_class), "data": rows.fingerprint()}
+    if (vectors := Path(config["poi_embedding"] or "").expanduser()).suffix and vectors.is_file():
+        hashes["poi_embedding file"] = checksum(vectors)[:16]
+    return hashes
 
 
 def cases_of(config: PlaceConfig, data: SplitData, part: int) -> Cases:

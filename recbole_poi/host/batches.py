@@ -8,15 +8,19 @@ import torch
 from recbole.data.interaction import Interaction
 from recbole.utils import InputType
 
+from recbole_poi.data import columns as col
 from recbole_poi.data.cases import histories_before
 from recbole_poi.data.columns import PLACE, USER
 from recbole_poi.data.visits import Histories
 from recbole_poi.errors import DataError
+from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.queries import NEGATIVE, make_query
+from recbole_poi.host.queries import HAS_TARGET, LENGTHS, NEGATIVE, PLACES, hour_tokens, make_query
 from recbole_poi.host.traits import PlaceModel
+from recbole_poi.ops.indexing import spans
 from recbole_poi.ops.sampling import draw_unvisited
 
+PREFIXES = "prefixes"
 _LABEL = "label"
 # Windows are sorted by length within pools of this many batches: little padding, still shuffled.
 _BATCHES_PER_POOL = 8
@@ -34,8 +38,31 @@ def epoch_batches(
     if model.sequential:
         if not (np.diff(dataset.training.visits.user) == 0).any():
             raise DataError("No user has two training check-ins, so there is no sequence to learn.")
-        return _windows(dataset, rng) if model.causal else _prefixes(dataset, rng)
+        if sequence_batches(dataset.config) == PREFIXES:
+            return _prefixes(dataset, rng)
+        return _windows(dataset, rng)
     return _pairs(dataset, rng)
+
+
+def sequence_batches(config: PlaceConfig) -> str | None:
+    """Return how a model's sequences are cut for training, or None if that is its own affair."""
+    model = config.model_class
+    if not model.sequential or model.closed_form or model.batches is not PlaceModel.batches:
+        return None
+    return config["sequence_batches"] or PREFIXES
+
+
+def graph_batches(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
+    """Return one epoch of the graph's edges, each with a tail that its head does not have."""
+    graph = dataset.graph
+    order = rng.permutation(len(graph.head))
+    edges = {
+        col.HEAD: graph.head[order],
+        col.RELATION: graph.relation[order],
+        col.TAIL: graph.tail[order],
+        "neg_tail_id": draw_unvisited(graph.adjacency(), graph.head[order], rng),
+    }
+    return in_batches(edges, dataset.config["train_batch_size"])
 
 
 def in_batches(fields: dict[str, np.ndarray], size: int) -> Iterator[Interaction]:
@@ -95,6 +122,10 @@ def _positives_per_batch(dataset: PlaceDataset) -> int:
 
 def _pairs(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
     pairs, size = dataset.inter_feat.numpy(), _positives_per_batch(dataset)
+    if dataset.gives_hour:  # Each visit has an hour of its own.
+        visits = dataset.training.visits
+        hours = hour_tokens(visits.clocks()[1])
+        pairs = {USER: visits.user, PLACE: visits.place, col.LOCAL_HOUR: hours}
     drawn = _negatives(dataset, dataset.training.visited, pairs[USER], rng)
     usable = drawn.min(axis=0) > 0
     require_negatives(usable)
@@ -113,6 +144,8 @@ def _prefixes(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Inter
     for rows in np.array_split(targets, -(-len(targets) // size)):
         batch = make_query(dataset, histories_before(visits, rows, reveal_time=reveal))
         batch[PLACE] = torch.from_numpy(visits.place[rows])
+        if dataset.config.model_class.causal:
+            _learn_from_last(batch, np.ones(len(rows), dtype=np.int64))
         batch = dataset.transform(dataset, batch)
         if dataset.config["MODEL_INPUT_TYPE"] is not None:
             batch = _with_negatives(dataset, batch, _other_places(dataset, visits.place[rows], rng))
@@ -122,32 +155,54 @@ def _prefixes(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Inter
 def _windows(dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
     """Yield windows that together make every check-in but a user's first a target once.
 
-    `item_id` holds the target of each real position, row by row, and `neg_item_id` is
-    `[sample_num, targets]`. The cuts move each epoch, so a target is seen with many lengths of
-    history.
+    `item_id` holds the target of each position in `has_target_list`, row by row, and
+    `neg_item_id` is `[sample_num, targets]`.
     """
-    visits, width = dataset.training.visits, dataset.config["MAX_ITEM_LIST_LENGTH"]
-    position = np.arange(len(visits)) - visits.first_row
-    n_inputs = np.bincount(visits.user, minlength=dataset.user_num) - 1
-    shift = np.where(n_inputs > width, rng.integers(width, size=len(n_inputs)), 0)[visits.user]
-    remaining = n_inputs[visits.user] - position
-    start = np.flatnonzero((remaining > 0) & ((position == 0) | ((position + shift) % width == 0)))
-    start = rng.permutation(start)
-    lengths = np.minimum(width - (position + shift)[start] % width, remaining[start])
-
+    visits = dataset.training.visits
+    width = dataset.config["MAX_ITEM_LIST_LENGTH"]
+    overlap = min(width - 1, round(width * dataset.config.model_class.window_overlap))
+    start, first, stop = _cut_windows(dataset, width, overlap, rng)
     size = dataset.config["train_batch_size"]
-    order = np.lexsort((lengths, lengths.cumsum() // (size * _BATCHES_PER_POOL)))
-    start, stop = start[order], (start + lengths)[order]
+    order = np.lexsort((stop - start, (stop - first).cumsum() // (size * _BATCHES_PER_POOL)))
+    start, first, stop = start[order], first[order], stop[order]
     reveal = dataset.config["query_time"] == "target"
     times = visits.clocks()[0][stop] if reveal else None
     windows = Histories(visits, visits.user[start], start, stop, times)
-    cuts = np.flatnonzero(np.diff((stop - start).cumsum() // size)) + 1
+    cuts = np.flatnonzero(np.diff((stop - first).cumsum() // size)) + 1
     groups = np.split(np.arange(len(start)), cuts)
-    for group in rng.permutation(len(groups)):
-        chosen = windows.take(groups[group])
-        batch = make_query(dataset, chosen)
-        targets = visits.place[chosen.rows()[1] + 1]
+    for number in rng.permutation(len(groups)):
+        chosen = groups[number]
+        batch = make_query(dataset, windows.take(chosen))
+        _learn_from_last(batch, (stop - first)[chosen])
+        targets = visits.place[spans(first[chosen], stop[chosen])[1] + 1]
         batch[PLACE] = torch.from_numpy(targets)
         if dataset.config["MODEL_INPUT_TYPE"] is not None:
             batch[NEGATIVE] = torch.from_numpy(_other_places(dataset, targets, rng))
         yield batch
+
+
+def _cut_windows(
+    dataset: PlaceDataset, width: int, overlap: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return, in random order, each window's first row, its first row with a target, and its end.
+
+    The cuts move each epoch, so a target is seen with many lengths of history.
+    """
+    visits, stride = dataset.training.visits, width - overlap
+    position = np.arange(len(visits)) - visits.first_row
+    n_inputs = np.bincount(visits.user, minlength=dataset.user_num) - 1
+    shift = np.where(n_inputs > width, rng.integers(stride, size=len(n_inputs)), 0)[visits.user]
+    has_next = position < n_inputs[visits.user]
+    is_cut = (position > overlap) & ((position + shift - overlap) % stride == 0)
+    first = np.flatnonzero(has_next & ((position == 0) | is_cut))
+    last_row = visits.first_row[first] + n_inputs[visits.user[first]]
+    stop = np.minimum(np.r_[first[1:], len(visits)], last_row)
+    start = np.maximum(stop - width, visits.first_row[first]) if overlap else first
+    order = rng.permutation(len(first))
+    return start[order], first[order], stop[order]
+
+
+def _learn_from_last(batch: Interaction, counts: np.ndarray) -> None:
+    """Mark the last real positions of each sequence as those that have a target."""
+    from_end = batch[LENGTHS][:, None] - torch.arange(batch[PLACES].shape[1])
+    batch[HAS_TARGET] = (from_end > 0) & (from_end <= torch.from_numpy(counts)[:, None])

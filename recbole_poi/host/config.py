@@ -1,12 +1,14 @@
 """The configuration of one run, in the form that RecBole's models and trainers read."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 from recbole.utils import EvaluatorType, InputType
 
-from recbole_poi.data.cases import Protocol
+from recbole_poi.data.cases import FULL, Protocol
 from recbole_poi.errors import SettingsError, did_you_mean
 from recbole_poi.host.compat.recbole_models import recbole_properties
 
@@ -26,6 +28,7 @@ class PlaceConfig:
         settings: The run's own settings, without what RecBole adds to them.
         defaults: What each of those would be if it were not given.
         protocol: The settings that decide the evaluation cases.
+        unused: The settings of RecBole that were given, and that mean nothing to this run.
         keys_read: The settings that anything has looked up so far.
     """
 
@@ -36,12 +39,14 @@ class PlaceConfig:
         defaults: Mapping[str, Any],
         *,
         is_plugin: bool,
+        unused: Sequence[str] = (),
     ) -> None:
         self.model_class = model_class
         self.is_plugin = is_plugin
         self.settings = settings
         self.defaults = defaults
-        self.protocol = Protocol(**{key: settings[key] for key in Protocol.__annotations__})
+        self.protocol = _protocol(settings)
+        self.unused = unused
         self.keys_read: set[str] = set()
         self._values = {
             **recbole_defaults(),
@@ -60,7 +65,8 @@ class PlaceConfig:
     @property
     def label(self) -> str:
         """The model's name as results show it, such as `GRU+CAPE`."""
-        return "+".join(filter(None, [self["model"], self["poi_embedding"]]))
+        embedding = self["poi_embedding"]
+        return f"{self['model']}+{Path(embedding).stem}" if embedding else self["model"]
 
     def __getitem__(self, key: str) -> Any:
         self.keys_read.add(key)
@@ -91,6 +97,20 @@ def negatives_form(model_class: Any, loss_type: str | None) -> InputType | None:
     if model_class.sequential and (loss_type or getattr(model_class, "loss_type", None)) == "CE":
         return None
     return getattr(model_class, "input_type", InputType.PAIRWISE)
+
+
+def _protocol(settings: Mapping[str, Any]) -> Protocol:
+    mode = (settings["eval_args"] or {}).get("mode") or FULL
+    modes = mode if isinstance(mode, dict) else {"valid": mode, "test": mode}
+    for part, own in modes.items():
+        if part not in ("valid", "test") or not re.fullmatch(r"full|(uni|pop)[1-9]\d*", str(own)):
+            raise SettingsError(f"The mode of eval_args is full, uni100 or pop100, not {mode}.")
+        if own != FULL and (settings["area_km"] or settings["cold_places"]):
+            raise SettingsError("area_km and cold_places choose the candidates. Use the mode full.")
+    given = {key: settings[key] for key in Protocol.__annotations__ if key in settings}
+    return Protocol(
+        **given, ranking=modes.get("test", FULL), valid_ranking=modes.get("valid", FULL)
+    )
 
 
 def _device(settings: Mapping[str, Any]) -> torch.device:

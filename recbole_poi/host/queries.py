@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 
-from recbole_poi.data.columns import PLACE, USER
-from recbole_poi.data.visits import Histories
+from recbole_poi.data.columns import LOCAL_HOUR, PLACE, USER
+from recbole_poi.data.visits import HOUR, Histories
 from recbole_poi.host.dataset import PlaceDataset
 
 # Fields of a sequential batch: `[cases, positions]`, oldest first, padded on the right with 0.
@@ -19,6 +19,8 @@ LOCAL_TIMES = "local_time_list"
 QUERY_TIMES = "query_time_list"
 # The sampled negatives of a training batch.
 NEGATIVE = "neg_item_id"
+# In a causal model's training batch, the positions whose next visit is learned from.
+HAS_TARGET = "has_target_list"
 
 
 class Query(Interaction):
@@ -38,9 +40,16 @@ def make_query(dataset: PlaceDataset, histories: Histories) -> Query:
     if dataset.config.is_plugin:
         histories = histories.detached()
     fields = {USER: histories.user}
+    if dataset.gives_hour:
+        fields[LOCAL_HOUR] = hour_tokens(histories.local_now())
     if dataset.config.model_class.sequential:
         fields |= _sequence_fields(dataset, histories)
     return Query({name: torch.from_numpy(values) for name, values in fields.items()}, histories)
+
+
+def hour_tokens(local_time: np.ndarray) -> np.ndarray:
+    """Return the hour of the day from 1, since 0 is padding."""
+    return local_time // HOUR % 24 + 1
 
 
 def with_places(query: Query, cases: np.ndarray, places: np.ndarray) -> Query:

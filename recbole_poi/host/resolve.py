@@ -1,10 +1,11 @@
 """Which settings a model has, and their values for one run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import AfterValidator, BaseModel, Field, create_model
 
 from recbole_poi.config.run_settings import (
     DISCOVER,
@@ -16,27 +17,45 @@ from recbole_poi.config.run_settings import (
 from recbole_poi.config.schema import Schema, Settings, type_of
 from recbole_poi.config.yaml_files import merged, read_properties
 from recbole_poi.embeddings.vectors import METHODS, RANDOM
-from recbole_poi.errors import SettingsError
+from recbole_poi.errors import SettingsError, did_you_mean
 from recbole_poi.host.compat.recbole_models import quirks_of, recbole_ancestors, recbole_properties
-from recbole_poi.host.config import PlaceConfig, negatives_form, recbole_defaults
+from recbole_poi.host.compat.recbole_settings import sort_settings
+from recbole_poi.host.config import PlaceConfig, negatives_form
 from recbole_poi.host.traits import PlaceModel
 
-_REMEDIES = {
-    "checkpoint_dir": "Use output.",
-    "load_col": "Every known column is loaded.",
-    "repeatable": "Use task: next allows revisits and discover does not.",
-    "rm_dup_inter": "General models are given each user and place once already.",
-    "train_neg_sample_args": "This model's loss does not use it.",
-    "poi_embedding": "Only sequential models have a table of places to start from vectors.",
-}
 _read_properties = cache(read_properties)
+
+
+_METHOD_NAMES = (RANDOM, *METHODS)
+
+
+def _method_or_file(given: str) -> str:
+    for name in _METHOD_NAMES:
+        if name.lower() == given.lower():
+            return name
+    if not Path(given).suffix:
+        hint = did_you_mean(given, _METHOD_NAMES).rstrip(".")
+        raise ValueError(
+            f"it is {', '.join(_METHOD_NAMES)} or a file, such as vectors.csv.{hint}".rstrip(".")
+        )
+    return given
 
 
 class SequentialSettings(Settings):
     MAX_ITEM_LIST_LENGTH: int = Field(ge=1, description="How many latest check-ins a model reads.")
-    poi_embedding: Literal[(RANDOM, *METHODS)] | None = Field(  # type: ignore[valid-type]
-        description="Vectors to start the places from."
+    poi_embedding: Annotated[str, AfterValidator(_method_or_file)] | None = Field(
+        description=f"Vectors to start the places from: {', '.join(_METHOD_NAMES)}, or a file."
     )
+
+
+class WindowSettings(Settings):
+    sequence_batches: Literal["windows", "prefixes"] = Field(
+        "windows", description="Learn from many positions of a window, or from one as RecBole does."
+    )
+
+
+class GraphSettings(Settings):
+    kg_reverse_r: bool = Field(False, description="Add the reverse of each edge in the .kg file.")
 
 
 class EmbeddingSettings(Settings):
@@ -45,18 +64,21 @@ class EmbeddingSettings(Settings):
 
 
 def make_config(
-    name: str, model_class: type[PlaceModel], given: Mapping[str, Any], *, is_plugin: bool
+    name: str,
+    model_class: type[PlaceModel],
+    given: Mapping[str, Any],
+    *,
+    is_plugin: bool,
+    from_files: Collection[str] = (),
 ) -> PlaceConfig:
     """Check a run's settings, and fill in the defaults. An unknown key is an error."""
     schema = model_schema(model_class, given)
-    for key in given:
-        if key not in schema and (key in _REMEDIES or key in recbole_defaults()):
-            raise SettingsError(f"{name} does not take {key}. {_REMEDIES.get(key, 'Remove it.')}")
+    given, unused = sort_settings(name, given, schema, from_files)
     settings = schema.validate({**given, "model": name}, name)
     is_masked = settings.get("transform") == "mask_itemseq"
     if is_masked and settings["mask_ratio"] * settings["MAX_ITEM_LIST_LENGTH"] < 1:
         raise SettingsError("mask_ratio x MAX_ITEM_LIST_LENGTH must be at least 1. Raise either.")
-    return PlaceConfig(model_class, settings, schema.defaults, is_plugin=is_plugin)
+    return PlaceConfig(model_class, settings, schema.defaults, is_plugin=is_plugin, unused=unused)
 
 
 def reads_text(config: PlaceConfig) -> bool:
@@ -103,6 +125,10 @@ def _schema(
         groups.append((NegativeSettings, _read_properties("negatives")))
     if model_class.sequential:
         groups.append((SequentialSettings, _read_properties("sequential") | {"task": NEXT}))
+    if model_class.causal:
+        groups.append((WindowSettings, {}))
+    if model_class.reads_graph:
+        groups.append((GraphSettings, {}))
     if embedding:
         groups.append((EmbeddingSettings, _read_properties("embedding/common")))
     if embedding in METHODS:

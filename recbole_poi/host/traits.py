@@ -8,13 +8,18 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 from recbole.data.interaction import Interaction
-from recbole.model.abstract_recommender import SequentialRecommender
+from recbole.model.abstract_recommender import (
+    ContextRecommender,
+    KnowledgeRecommender,
+    SequentialRecommender,
+)
 from torch import nn
 
 from recbole_poi.config.schema import Settings
 from recbole_poi.data.visits import Histories
 from recbole_poi.host.compat.quirks import CACHED_EMBEDDINGS
 from recbole_poi.host.compat.recbole_models import quirks_of
+from recbole_poi.host.context import JoinsFeatures
 from recbole_poi.host.dataset import PlaceDataset
 
 
@@ -33,6 +38,8 @@ class PlaceModel:
         search_space: What `tune` searches by default, as in `{"scale": {"uniform": [0, 1]}}`.
         needs: The columns it cannot work without: timestamp, coordinates, categories or text.
         reads_text: Whether it needs the training texts loaded.
+        reads_features: Whether it reads `user_feat` and `item_feat`. Context-aware models do.
+        reads_graph: Whether it reads the knowledge graph. Knowledge-aware models do.
         reads_history: Whether it scores from `interaction.histories`, not from the user's id alone.
         reads_query_time: Whether the time of the visit, where it is revealed, changes its scores.
         serves_new_users: Whether it can score a history whose user is 0, one that training never
@@ -41,6 +48,9 @@ class PlaceModel:
             other places. If so, such visits are left out where they are most of a history.
         sequential: Whether it extends RecBole's `SequentialRecommender`. Set automatically.
         causal: Whether it gives a state for every position of a sequence. `Causal` sets this.
+        window_overlap: For a causal model, the share of a training window that repeats the one
+            before it. That part is only read, so that each target has a long history.
+        stages: Its stages of training, if it has several. See `begin_stage`.
         closed_form: Whether it has no gradient descent. `ClosedForm` sets this.
         samples_negatives: Whether its training batches need sampled negatives.
         trains_on_users: Whether a training batch is only user ids, as an autoencoder's is.
@@ -57,12 +67,16 @@ class PlaceModel:
 
     needs: tuple[str, ...] = ()
     reads_text = False
+    reads_features = False
+    reads_graph = False
     reads_history = False
     reads_query_time: bool | None = None
     serves_new_users: bool | None = None
     reveals_visitors = True
     sequential = False
     causal = False
+    window_overlap = 0.0
+    stages: tuple[str, ...] = ()
     closed_form = False
     samples_negatives = True
     trains_on_users = False
@@ -72,6 +86,10 @@ class PlaceModel:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if issubclass(cls, ContextRecommender):
+            cls.reads_features = True
+        if issubclass(cls, KnowledgeRecommender):
+            cls.reads_graph = True
         if issubclass(cls, SequentialRecommender):
             cls.sequential = True
             cls.reads_history = True
@@ -90,6 +108,9 @@ class PlaceModel:
         """Yield one epoch of training batches, or return None to get the usual ones."""
         return None
 
+    def begin_stage(self, stage: str) -> None:
+        """Switch to one of `stages`. Each but the last is trained for `pretrain_epochs`."""
+
     def after_step(self) -> None:
         """React to a step of the optimiser, for example by averaging the weights."""
 
@@ -104,6 +125,8 @@ class PlaceModel:
 
     def restore(self: Any, weights: dict[str, torch.Tensor], others: dict[str, Any]) -> None:
         """Take the `state_dict` and the `other_parameter`s that a run folder holds."""
+        if self.stages:
+            self.begin_stage(self.stages[-1])
         self.load_state_dict(weights)
         self.load_other_parameter({name: others[name] for name in learned_attributes(self)})
 
@@ -129,10 +152,13 @@ def as_place_model(model_class: type) -> type[PlaceModel]:
     """Return any RecBole model class as a `PlaceModel`, mended and declared as its quirks say."""
     quirks = quirks_of(model_class)
     bases = [quirks.repair] if quirks.repair else []
+    if issubclass(model_class, ContextRecommender):
+        bases.append(JoinsFeatures)
+    is_mended = bool(bases or quirks.declares)
     bases.append(model_class)
     if not issubclass(model_class, PlaceModel):
         bases.append(PlaceModel)
-    elif not (quirks.repair or quirks.declares):
+    elif not is_mended:
         return model_class
     declared = {
         name: value

@@ -34,6 +34,7 @@ OUR_MODELS = {
     "HPM": "content.hpm",
     "ItemKNN": "general.itemknn",
     "LSTM": "sequential.recurrent",
+    "LightGBM": "context.trees",
     "LightGCN": "general.lightgcn",
     "Locus": "locus.model",
     "MostVisited": "general.most_visited",
@@ -44,6 +45,7 @@ OUR_MODELS = {
     "STRNN": "sequential.strnn",
     "UCF": "general.ucf",
     "USG": "geographic.usg",
+    "XGBoost": "context.trees",
 }
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import embedding, linear, softplus
 from recbole_poi.config.schema import Settings
 from recbole_poi.data.columns import PLACE
 from recbole_poi.host.last_states import last_states
-from recbole_poi.host.queries import LENGTHS, NEGATIVE, PLACES, Query
+from recbole_poi.host.queries import HAS_TARGET, LENGTHS, NEGATIVE, PLACES, Query
 from recbole_poi.host.traits import PlaceModel
 from recbole_poi.ops.losses import chunked_cross_entropy
 
@@ -46,8 +46,8 @@ class Causal(PlaceModel):
         return self.item_embedding.weight
 
     def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
-        """Return the mean loss over the real positions of a batch of windows."""
-        states, table = self.encode(interaction)[interaction[PLACES] > 0], self.output_table()
+        """Return the mean loss over the positions of a batch that have a target."""
+        states, table = self.encode(interaction)[interaction[HAS_TARGET]], self.output_table()
         if self.loss_type == "CE":
             return chunked_cross_entropy(states, table, interaction[PLACE])
         gaps = embedding(interaction[NEGATIVE], table) - embedding(interaction[PLACE], table)
@@ -66,6 +66,7 @@ class Causal(PlaceModel):
 class AllPositionsMixin(Causal):
     """For RecBole's causal models, whose `forward` ends by gathering the last position."""
 
+    window_overlap = 0.75
     forward: Any
 
     def gather_indexes(self, output: torch.Tensor, gather_index: torch.Tensor) -> torch.Tensor:

@@ -1,15 +1,20 @@
 """Finding a model by its name or its class, and configuring a run of it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from recbole.model.abstract_recommender import GeneralRecommender, SequentialRecommender
+from recbole.model.abstract_recommender import (
+    ContextRecommender,
+    GeneralRecommender,
+    KnowledgeRecommender,
+    SequentialRecommender,
+)
 
 from recbole_poi import models
 from recbole_poi.config.yaml_files import infer_types, read_properties
 from recbole_poi.errors import SettingsError, did_you_mean
-from recbole_poi.host.compat.recbole_models import recbole_class, recbole_models, refusal
+from recbole_poi.host.compat.recbole_models import missing_packages, recbole_class, recbole_models
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.resolve import make_config
 from recbole_poi.host.traits import PlaceModel, as_place_model
@@ -53,7 +58,7 @@ def name_of(model: str | type) -> str:
         return str(model)
     name = model.__name__
     is_ours = name in OUR_MODELS and model is getattr(models, name)
-    is_recboles = name in recbole_models() and model is recbole_class(name)
+    is_recboles = model.__module__ == recbole_models().get(name)
     if is_ours or is_recboles:
         return name
     known_as = [known for known, registered in _registered.items() if registered is model]
@@ -67,6 +72,8 @@ def find_model(name: str) -> tuple[str, type[PlaceModel]]:
     if found is None:
         hint = did_you_mean(name, names) or f" Ours are {', '.join(OUR_MODELS)}."
         raise SettingsError(f"There is no model called {name!r}.{hint}")
+    for package, command in missing_packages(found).items():
+        raise SettingsError(f"{found} needs the package {package}. Run: {command}")
     if found in OUR_MODELS:
         model_class = getattr(models, found)
     elif found in _registered:
@@ -74,8 +81,6 @@ def find_model(name: str) -> tuple[str, type[PlaceModel]]:
     elif is_plugin(found):
         model_class = entry_points(group=ENTRY_POINT_GROUP)[found].load()
         _require_recommender(model_class, found)
-    elif reason := refusal(found):
-        raise SettingsError(f"RecBole's {found} cannot run here: {reason}. Choose another model.")
     else:
         model_class = recbole_class(found)
     return found, as_place_model(model_class)
@@ -97,13 +102,18 @@ def choose_model(settings: Mapping[str, Any]) -> tuple[str, type[PlaceModel], di
     return name, model_class, spelt_out
 
 
-def configure(settings: Mapping[str, Any]) -> PlaceConfig:
-    """Return the configuration of the model that the settings name."""
+def configure(settings: Mapping[str, Any], from_files: Collection[str] = ()) -> PlaceConfig:
+    """Return the configuration of the model that the settings name.
+
+    `from_files` names those of them that a file gave, which may be meant for other models.
+    """
     name, model_class, spelt_out = choose_model(settings)
-    return make_config(name, model_class, spelt_out, is_plugin=is_plugin(name))
+    return make_config(
+        name, model_class, spelt_out, is_plugin=is_plugin(name), from_files=from_files
+    )
 
 
 def _require_recommender(model_class: type, name: str) -> None:
-    bases = GeneralRecommender, SequentialRecommender
+    bases = GeneralRecommender, SequentialRecommender, ContextRecommender, KnowledgeRecommender
     if not (isinstance(model_class, type) and issubclass(model_class, bases)):
-        raise SettingsError(f"{name} must extend GeneralRecommender or SequentialRecommender.")
+        raise SettingsError(f"{name} must extend one of: {', '.join(b.__name__ for b in bases)}.")

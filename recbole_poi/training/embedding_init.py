@@ -1,9 +1,12 @@
 """Starting any sequential model's place tables from fitted vectors."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 
-from recbole_poi.embeddings.vectors import METHODS, place_vectors
+from recbole_poi.embeddings.from_file import vectors_from_file
+from recbole_poi.embeddings.vectors import METHODS, RANDOM, place_vectors
 from recbole_poi.errors import SettingsError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.traits import PlaceModel, place_tables
@@ -18,21 +21,33 @@ def start_from_vectors(model: PlaceModel, dataset: PlaceDataset) -> np.ndarray:
             f"{config.model} cannot take poi_embedding: it needs tables of one width with a row "
             "per place, called item_embedding or listed in its place_tables."
         )
-    settings = {}
-    if method := METHODS.get(config.poi_embedding):
-        dataset.training.require(method.needs, config.poi_embedding)
-        settings = {name: config[name] for name in method.settings_class.model_fields}
-    vectors = config.embedding_scale * place_vectors(
-        config.poi_embedding,
-        dataset.training,
-        settings,
-        size=tables[0].embedding_dim,
-        seed=config.seed,
-        device=config.device,
-        show_progress=config.show_progress,
-    )
+    size = tables[0].embedding_dim
+    if config.poi_embedding in (RANDOM, *METHODS):
+        vectors = _fitted(dataset, size)
+    else:
+        file, ids = Path(config.poi_embedding).expanduser(), dataset.training.places.ids
+        vectors, found = vectors_from_file(file, ids, size)
+        coverage = f"{found:,} of {len(ids) - 1:,} places ({found / (len(ids) - 1):.0%})"
+        model.notes = (*model.notes, f"{file.name} has vectors for {coverage}.")
+    vectors = config.embedding_scale * vectors
     for table in tables:
         table.weight.data[: len(vectors)] = torch.from_numpy(vectors)
         if config.freeze_poi_embedding:
             table.weight.requires_grad_(False)
     return vectors
+
+
+def _fitted(dataset: PlaceDataset, size: int) -> np.ndarray:
+    config, settings = dataset.config, {}
+    if method := METHODS.get(config.poi_embedding):
+        dataset.training.require(method.needs, config.poi_embedding)
+        settings = {name: config[name] for name in method.settings_class.model_fields}
+    return place_vectors(
+        config.poi_embedding,
+        dataset.training,
+        settings,
+        size=size,
+        seed=config.seed,
+        device=config.device,
+        show_progress=config.show_progress,
+    )

@@ -4,12 +4,10 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
-from recbole.data.interaction import Interaction
 from recbole.trainer import trainer as recbole_trainer
 from recbole.utils import get_tensorboard, get_trainer
 
@@ -19,16 +17,18 @@ from recbole_poi.data.indexed import SplitData
 from recbole_poi.errors import ModelError
 from recbole_poi.evaluation.metrics import higher_is_better, mean_values
 from recbole_poi.evaluation.ranks import Ranks, rank_cases
-from recbole_poi.host.batches import epoch_batches
 from recbole_poi.host.compat.quirks import clear_cached_embeddings
 from recbole_poi.host.compat.recbole_models import recbole_ancestors
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.traits import PlaceModel, learned_attributes
-from recbole_poi.terminal import progress_bar
 from recbole_poi.training.building import new_model
+from recbole_poi.training.checkpoint import Checkpoint
+from recbole_poi.training.loader import Loader
+from recbole_poi.training.state import capture_state, learned_tensors, restore_state
 
 logger = logging.getLogger(__name__)
+_recbole_logger = logger.getChild("recbole")
+_recbole_logger.setLevel(logging.WARNING)
 
 _FUSED_OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
 
@@ -42,31 +42,12 @@ class _NoTensorBoard:
 
 def _tensorboard_for(trainers_logger: logging.Logger) -> Any:
     """Give our trainers no log, and leave any other RecBole trainer in the process as it is."""
-    return _NoTensorBoard() if trainers_logger is logger else get_tensorboard(trainers_logger)
+    return (
+        _NoTensorBoard() if trainers_logger is _recbole_logger else get_tensorboard(trainers_logger)
+    )
 
 
 recbole_trainer.get_tensorboard = _tensorboard_for
-
-
-class _Loader:
-    """What RecBole's training loop iterates, once per epoch."""
-
-    def __init__(self, model: PlaceModel, dataset: PlaceDataset) -> None:
-        self.model = model
-        self.dataset = dataset
-        self.rng = np.random.default_rng(dataset.config.seed)
-        self.n_batches = 0
-        self.bar = progress_bar(show=dataset.config.show_progress)
-        self._task = self.bar.add_task("Training", total=None)
-
-    def __iter__(self) -> Iterator[Interaction]:
-        self.n_batches = 0
-        for batch in epoch_batches(self.model, self.dataset, self.rng):
-            yield batch
-            self.n_batches += 1
-            self.model.after_step()
-            self.bar.update(self._task, completed=self.n_batches)
-        self.bar.update(self._task, total=self.n_batches)
 
 
 class PlaceTrainer:
@@ -80,28 +61,39 @@ class PlaceTrainer:
     config: PlaceConfig
     model: Any
     epochs: int
+    start_epoch: int
     eval_collector: Any
     train_loss_dict: dict[int, float]
     best_valid_result: dict[str, float] | None
     fit: Callable[..., Any]
     # RecBole assigns the root logger. This one is how `_tensorboard_for` knows our trainers.
-    logger = property(lambda _: logger, lambda *_: None)
+    logger = property(lambda _: _recbole_logger, lambda *_: None)
 
     def __init__(self, dataset: PlaceDataset, model: Any) -> None:
         self.dataset = dataset
         config = dataset.config
-        config["checkpoint_dir"] = os.curdir  # It must exist, and stays unused.
+        config["checkpoint_dir"] = os.curdir  # RecBole would make the folder, and not use it.
         config["valid_metric_bigger"] = higher_is_better(config.valid_metric)
         super().__init__(config, model)  # type: ignore[call-arg]
         self.curve: list[Epoch] = []
         self.best_epoch = 0
-        self._best_state: tuple[dict[str, Any], dict[str, Any]] | None = None
+        self._checkpoint: Checkpoint | None = None
+        self.best_state: tuple[dict[str, Any], dict[str, Any]] | None = None
 
-    def train(self, valid: Cases | None, on_epoch: Callable[[Epoch], None] | None = None) -> None:
+    def train(
+        self,
+        valid: Cases | None,
+        on_epoch: Callable[[Epoch], None] | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
         """Run RecBole's loop, and leave the model at its best epoch or, with no cases, its last."""
         config = self.config
-        loader = _Loader(self.model, self.dataset)
-        start = time.perf_counter()
+        loader = Loader(self.model, self.dataset)
+        self._checkpoint = checkpoint
+        earlier = checkpoint.state if checkpoint else None
+        start = time.perf_counter() - (
+            earlier["curve"][-1][1] if earlier and earlier["curve"] else 0
+        )
 
         def validated(index: int, score: float) -> None:
             point = Epoch(
@@ -119,9 +111,12 @@ class PlaceTrainer:
                 on_epoch(point)
 
         with loader.bar:
+            self._pretrain(loader, epochs=0 if earlier else config["pretrain_epochs"])
+            if earlier:
+                restore_state(self, loader, earlier)
             self.fit(loader, valid, verbose=False, callback_fn=validated)
-        if self._best_state:
-            weights, others = self._best_state
+        if self.best_state:
+            weights, others = self.best_state
             self.model.load_state_dict(weights)
             self.model.load_other_parameter(others)
         clear_cached_embeddings(self.model)
@@ -141,10 +136,21 @@ class PlaceTrainer:
         """Return the metrics of the current weights. RecBole's loop calls this to validate."""
         return self.rank(eval_data)[0]
 
-    def _train_epoch(self, *arguments: Any, **options: Any) -> Any:
+    def _pretrain(self, loader: Loader, *, epochs: int) -> None:
+        """Take a staged model through every stage but its last, with a new optimiser for each."""
+        for stage in self.model.stages:
+            self.model.begin_stage(stage)
+            self.optimizer = self._build_optimizer()
+            if stage != self.model.stages[-1]:
+                for epoch in range(min(epochs, self.config.epochs)):
+                    super()._train_epoch(loader, epoch)  # type: ignore[misc]
+
+    def _train_epoch(self, loader: Loader, epoch: int, **options: Any) -> Any:
         if self.model.closed_form:
             return 0.0
-        return super()._train_epoch(*arguments, **options)  # type: ignore[misc]
+        if epoch > self.start_epoch and self._checkpoint and self._checkpoint.is_due():
+            self._checkpoint.save(capture_state(self, loader, epochs_done=epoch))
+        return super()._train_epoch(loader, epoch, **options)  # type: ignore[misc]
 
     def _build_optimizer(self, **options: Any) -> Any:
         config = self.config
@@ -162,10 +168,10 @@ class PlaceTrainer:
     def _save_checkpoint(self, epoch: int, **_: Any) -> None:
         """Keep the best state in memory. RecBole's file would pickle the whole config."""
         weights, others = (
-            {name: _snapshot(value) for name, value in state.items()}
-            for state in (self.model.state_dict(), learned_attributes(self.model))
+            {name: value.detach().clone() for name, value in state.items()}
+            for state in (self.model.state_dict(), learned_tensors(self.model))
         )
-        self._best_state = weights, others
+        self.best_state = weights, others
         self.best_epoch = epoch + 1
 
     def _add_hparam_to_tensorboard(self, best_valid_result: float) -> None:
@@ -174,10 +180,6 @@ class PlaceTrainer:
     def _check_nan(self, loss: torch.Tensor) -> None:
         if not torch.isfinite(loss):
             raise ModelError("The training loss is no longer finite. Try a lower learning_rate.")
-
-
-def _snapshot(value: Any) -> Any:
-    return value.detach().clone() if isinstance(value, torch.Tensor) else value
 
 
 def make_trainer(model: Any, dataset: PlaceDataset) -> PlaceTrainer:
@@ -193,6 +195,7 @@ def train_model(
     *,
     epochs: int | None = None,
     on_epoch: Callable[[Epoch], None] | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> PlaceTrainer:
     """Build and train a model, and return its trainer. It is given no test case.
 
@@ -202,11 +205,15 @@ def train_model(
         valid: The cases that choose the best epoch. With none, the last epoch is kept.
         epochs: Train for this many, whatever the settings say.
         on_epoch: Called after each validation.
+        checkpoint: Where to keep the state now and then, and what to continue from.
     """
     dataset = PlaceDataset(config, data.training)
+    if not config.model_class.closed_form:
+        # A process's first optimiser imports much of torch, which is no part of training's time.
+        torch.optim.SGD([torch.zeros(1)])
     model = new_model(dataset)
     with data.training.timer.timed("training"):
         trainer = make_trainer(model, dataset)
         trainer.epochs = epochs or trainer.epochs
-        trainer.train(valid, on_epoch)
+        trainer.train(valid, on_epoch, checkpoint)
     return trainer

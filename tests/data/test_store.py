@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pandas._libs.parsers import STR_NA_VALUES
 
 from recbole_poi import UserError
+from recbole_poi.data.storage.atomic import FileSettings
 from recbole_poi.data.storage.manifest import read_manifest
 from recbole_poi.data.store import read_dataset, write_dataset
 from recbole_poi.data.tables import Tables
@@ -116,12 +117,12 @@ def test_foreign_field_names_and_unlisted_places(tmp_path):
         inter="user_id:token\tvenue:token\tdate:float\nu\ta\t1333476009.0\nu\tb\t1333476010\n",
         item="venue:token\titem_name:token_seq\tcategories:token_seq\na\tThe Inn\tpub  food\n",
     )
-    tables = read_dataset(folder, fields={"item_id": "venue", "timestamp": "date"})
+    tables = read_dataset(folder, settings=FileSettings({"item_id": "venue", "timestamp": "date"}))
     assert tables.checkins["timestamp"].tolist() == [1333476009, 1333476010]
     assert tables.checkins["utc_offset"].tolist() == [0, 0]
     assert tables.places.to_numpy().tolist() == [["a", "The Inn", ["pub", "food"]], ["b", "", []]]
     with pytest.raises(UserError, match="no field 'stars'"):
-        read_dataset(folder, fields={"item_id": "venue", "rating": "stars"})
+        read_dataset(folder, settings=FileSettings({"item_id": "venue", "rating": "stars"}))
 
 
 def test_benchmark_files_become_the_split(tmp_path):

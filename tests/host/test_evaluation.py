@@ -70,7 +70,7 @@ def test_recboles_data_settings_are_honoured(data_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"eval_args": {"mode": "uni100"}}, "must be full"),
+        ({"eval_args": {"mode": "uni"}}, "is full, uni100 or pop100"),
         ({"eval_args": {"splt": 1}}, "Did you mean split"),
         ({"eval_args": {"split": {"RS": [1, 1]}}}, "split of eval_args"),
         ({"user_inter_num_interval": "[900,inf)"}, "No check-in is left"),

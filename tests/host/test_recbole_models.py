@@ -1,9 +1,9 @@
-"""Every general and sequential model of RecBole runs on its name alone, or says why not."""
+"""Every model of RecBole runs on its name alone, or names the package that it lacks."""
 
 import numpy as np
 import pytest
 import torch
-from helpers import scores, trained
+from helpers import scores, tables, trained
 
 from recbole_poi import UserError
 from recbole_poi.artifacts.run_folder import read_run
@@ -11,12 +11,12 @@ from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.synthetic import synthetic_city
-from recbole_poi.host.compat.recbole_models import recbole_class, recbole_models, refusal
+from recbole_poi.host.compat.recbole_models import missing_packages, recbole_class, recbole_models
 from recbole_poi.models import OUR_MODELS
 from recbole_poi.models.registry import find_model
 from recbole_poi.training.trainer import make_trainer
 
-RUNNING = [n for n in recbole_models() if not refusal(n) and n not in OUR_MODELS]
+RUNNING = [n for n in recbole_models() if not missing_packages(n) and n not in OUR_MODELS]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,9 @@ def village(tmp_path_factory):
 def test_it_trains_and_reloads(model, run, village, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sequential = find_model(model)[1].sequential
-    result = run(model + "+Random" * sequential, **village, use_gpu=False)
+    settings = {"MAX_ITEM_LIST_LENGTH": 10} if sequential else {}
+    embedding = "+Random" if sequential and model not in ("DIN", "DIEN") else ""
+    result = run(model + embedding, **village, **settings, use_gpu=False)
     assert result.task == ("next" if sequential else "discover")
     assert not list(tmp_path.iterdir())
 
@@ -44,13 +46,39 @@ def test_it_trains_and_reloads(model, run, village, tmp_path, monkeypatch):
         )
 
 
+def test_only_a_missing_package_refuses_a_model(run):
+    assert len(recbole_models()) == 91
+    lacking = {name for name in recbole_models() if missing_packages(name)}
+    assert lacking <= {"KGAT", "KGIN", "MCCLK", "NNCF"}
+    for name in lacking:
+        with pytest.raises(UserError, match=f"{name} needs the package .* pip install"):
+            run(name)
+
+
 @pytest.mark.parametrize(
-    ("model", "reason"),
-    [("NCL", "faiss"), ("RaCT", "staged"), ("KGAT", "knowledge graph"), ("DeepFM", "click labels")],
+    ("model", "stages"),
+    [
+        ("RaCT", "actor_pretrain critic_pretrain finetune"),
+        ("S3Rec", "pretrain finetune"),
+        ("KD_DAGFM", "teacher_training distillation finetuning"),
+    ],
 )
-def test_a_model_that_needs_more_is_refused_with_the_reason(model, reason, run):
-    with pytest.raises(UserError, match=f"{model} cannot run here.*{reason}"):
-        run(model)
+def test_a_staged_model_trains_in_each_stage(model, stages):
+    seen = []
+
+    class Watched(recbole_class(model)):
+        def calculate_loss(self, interaction):
+            seen.append(getattr(self, "phase", None) or self.train_stage)
+            return super().calculate_loss(interaction)
+
+    trained(synthetic_city(users=12, places=60, checkins=80), Watched)
+    assert list(dict.fromkeys(seen)) == stages.split()
+
+
+def test_fearec_ends_when_two_histories_are_equal():
+    rows = [(f"u{user}", f"p{step}", step * 999) for user in range(4) for step in range(6)]
+    trainer, _ = trained(tables(rows, "user_id item_id timestamp"), "FEARec")
+    assert np.isfinite(trainer.train_loss_dict[0])
 
 
 def test_graph_models_score_their_best_epoch_and_not_their_last(run):

@@ -50,7 +50,7 @@ def test_no_global_state_is_read_or_written(monkeypatch):
     [
         ({"model": "CARek"}, "Did you mean CARec"),
         ({"learning_rte": 1}, "Did you mean learning_rate"),
-        ({"load_col": "{inter: [a]}"}, "does not take load_col"),
+        ({"unload_col": "{inter: [a]}"}, "does not take unload_col"),
         ({"epochs": "__import__('os')"}, "epochs must be a whole number"),
         ({"epochs": "1.5"}, "epochs must be a whole number"),
         ({"epochs": 0}, r"epochs must be in \[1, inf\)"),

@@ -15,7 +15,7 @@ from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.host.compat.recbole_models import recbole_models, refusal
+from recbole_poi.host.compat.recbole_models import missing_packages, recbole_models
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models import OUR_MODELS
 from recbole_poi.models.registry import find_model
@@ -26,7 +26,9 @@ RUNS = [(model, task, "last") for model in OUR_MODELS for task in ("discover", "
 RUNS += [(model, "next", "target") for model in OUR_MODELS]
 RUNS += [("BPR", "discover", "last"), ("LightGCN", "next", "last"), ("NeuMF", "discover", "last")]
 RUNS += [(model, "next", "last") for model in ("FPMC", "NARM", "SHAN", "GRU+CAPE")]
-SEQUENTIAL = [n for n in recbole_models() if not refusal(n) and find_model(n)[1].sequential]
+SEQUENTIAL = [
+    n for n in recbole_models() if not missing_packages(n) and find_model(n)[1].sequential
+]
 
 
 def assert_same_ranking(answer, expected):

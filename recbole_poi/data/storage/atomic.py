@@ -1,7 +1,9 @@
 """RecBole's atomic files: tab-separated, with `name:type` headers and no quoting."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,12 +36,41 @@ PLACE_TYPES = {
     col.PRIVATE: "float",
 }
 # The names that RecBole's own converters give to our optional columns.
-_RECBOLE_NAMES = {
-    col.UTC_OFFSET: "timezone_offset",
-    col.NAME: "item_name",
-    col.CATEGORIES: "venue_category_name",
+RECBOLE_NAMES = {
+    col.UTC_OFFSET: ("timezone_offset",),
+    col.NAME: ("item_name",),
+    col.CATEGORIES: ("venue_category_name", "class"),
 }
+_REQUIRED = (col.USER, col.PLACE, col.HEAD, col.RELATION, col.TAIL, col.ENTITY)
 _BLOCK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class FileSettings:
+    """RecBole's settings that say how to read a folder of atomic files.
+
+    Attributes:
+        fields: The files' name for a column, where it is not ours. None leaves the column out.
+        separator: What stands between the fields of a row.
+        list_separator: What stands between the tokens of a list.
+        load_col: For each file's suffix, the fields to load, or `*`. None loads all that we know.
+    """
+
+    fields: Mapping[str, str | None] = field(default_factory=dict)
+    separator: str = "\t"
+    list_separator: str = " "
+    load_col: Mapping[str, Any] | None = None
+
+    def loads(self, suffix: str) -> bool:
+        """Return whether the file with this suffix is to be read."""
+        return self.load_col is None or suffix in self.load_col
+
+    def listed(self, suffix: str, in_file: Iterable[str]) -> list[str] | None:
+        """Return the fields that `load_col` names for a file, or None if there is no `load_col`."""
+        if self.load_col is None:
+            return None
+        names = self.load_col.get(suffix, [])
+        return list(in_file if names == "*" else names)
 
 
 def write_atomic(path: Path, frame: pd.DataFrame, types: Mapping[str, str]) -> None:
@@ -78,24 +109,27 @@ def _encode(column: pd.Series, kind: str) -> pa.Array:
 
 
 def read_atomic(
-    path: Path, types: Mapping[str, str], fields: Mapping[str, str], *, escaped: bool
+    path: Path, types: Mapping[str, str], settings: FileSettings, *, escaped: bool
 ) -> pd.DataFrame:
-    """Return the columns of `types` that a file has. Tokens come back as categories.
+    """Return the columns of `types` that a file has, and its further ones. Tokens are categories.
 
     Args:
         path: The file.
         types: Our columns and their atomic types.
-        fields: The file's name for a column, where it is not ours.
-        escaped: Whether the file is ours, so that its tokens are to be unescaped, and its
-            further columns read.
+        settings: How to read it. Further columns are those that `load_col` names.
+        escaped: Whether the file is ours, so that its tokens are to be unescaped, and all its
+            columns read.
     """
     try:
         with path.open(encoding="utf-8-sig") as file:
-            header = file.readline().rstrip("\n").split("\t")
-        if escaped:
-            typed = dict(heading.rpartition(":")[::2] for heading in header)
-            types = {**types, **{name: typed[name] for name in typed if name not in col.STANDARD}}
-        headings = _find_headings(path, header, types, fields)
+            header = file.readline().rstrip("\n").split(settings.separator)
+        headings = _find_headings(path, header, types, settings.fields)
+        further = _further_headings(path, header, headings, settings, escaped=escaped)
+        headings = further if settings.load_col is not None and not escaped else headings | further
+        types = {
+            name: types.get(name, "float" if heading.endswith(":float") else "token")
+            for name, heading in headings.items()
+        }
         arrow_types = {
             heading: pa.float64() if types[name] == "float" else pa.string()
             for name, heading in headings.items()
@@ -103,59 +137,84 @@ def read_atomic(
         table = csv.read_csv(
             path,
             csv.ReadOptions(block_size=_BLOCK_BYTES),
-            csv.ParseOptions(delimiter="\t", quote_char=False),
+            csv.ParseOptions(delimiter=settings.separator, quote_char=False),
             csv.ConvertOptions(column_types=arrow_types, include_columns=list(arrow_types)),
         )
     except (OSError, UnicodeError, pa.ArrowException) as error:
         raise DataError(
-            f"{path} is not a readable atomic file (UTF-8, tab-separated): {error}. "
+            f"{path} is not a readable atomic file (UTF-8, split by field_separator): {error}. "
             "Repair it, or convert the source again."
         ) from None
     return pd.DataFrame(
         {
-            name: _decode(table[heading], types[name], heading, escaped=escaped)
+            name: _decode(table[heading], types[name], heading, settings, escaped=escaped)
             for name, heading in headings.items()
         }
     )
 
 
 def _find_headings(
-    path: Path, header: list[str], types: Mapping[str, str], fields: Mapping[str, str]
+    path: Path, header: list[str], types: Mapping[str, str], fields: Mapping[str, str | None]
 ) -> dict[str, str]:
     in_file = {heading.rpartition(":")[0]: heading for heading in header if ":" in heading}
     if not in_file or (len(header) == 1 and header[0].count(":") > 1):
         raise DataError(
             f"{path} does not start with a tab-separated header such as user_id:token. "
-            "Make a data set from it with `recbole-poi convert table`."
+            "Set field_separator, or make a data set from it with `recbole-poi convert table`."
         )
     headings = {}
     for name in types:
-        field = fields.get(name, name)
-        if field in in_file:
-            headings[name] = in_file[field]
-        elif name in fields or name in (col.USER, col.PLACE):
+        given = fields.get(name, name)
+        if given is None:
+            continue
+        if given in in_file:
+            headings[name] = in_file[given]
+        elif name in fields or name in _REQUIRED:
             raise DataError(
-                f"{path} has no field {field!r}. Its fields are: {', '.join(in_file)}. Name the "
+                f"{path} has no field {given!r}. Its fields are: {', '.join(in_file)}. Name the "
                 "right one with USER_ID_FIELD, ITEM_ID_FIELD, TIME_FIELD or RATING_FIELD."
             )
-        elif _RECBOLE_NAMES.get(name) in in_file:
-            headings[name] = in_file[_RECBOLE_NAMES[name]]
+        elif others := [other for other in RECBOLE_NAMES.get(name, ()) if other in in_file]:
+            headings[name] = in_file[others[0]]
     return headings
 
 
+def _further_headings(
+    path: Path, header: list[str], known: dict[str, str], settings: FileSettings, *, escaped: bool
+) -> dict[str, str]:
+    """Return every heading of our own file, and else those that `load_col` names, by our names."""
+    in_file = {heading.rpartition(":")[0]: heading for heading in header}
+    listed = settings.listed(path.suffix[1:], in_file) or []
+    if absent := [name for name in listed if name not in in_file]:
+        raise DataError(
+            f"load_col names {absent[0]}, but the fields of {path} are: {', '.join(in_file)}."
+        )
+    our_names = {heading: name for name, heading in known.items()}
+    found = {name: heading for name, heading in known.items() if name in _REQUIRED}
+    for name in in_file if escaped else listed:
+        heading = in_file[name]
+        if heading in our_names:
+            found[our_names[heading]] = heading
+        elif name not in col.STANDARD:
+            found[name + col.LIST_ENDING if heading.endswith("_seq") else name] = heading
+    return found
+
+
 def _decode(
-    column: pa.ChunkedArray, kind: str, heading: str, *, escaped: bool
+    column: pa.ChunkedArray, kind: str, heading: str, settings: FileSettings, *, escaped: bool
 ) -> np.ndarray | pd.Series:
     if kind == "float":
         return column.to_numpy()
     encoded = column.dictionary_encode().combine_chunks()
     codes, values = encoded.indices.to_numpy(), encoded.dictionary
     if kind == "token":
+        if heading.endswith("_seq"):
+            values = pc.replace_substring(values, settings.list_separator, " ")
         # Escaping is one to one, but a row added by hand may spell an id the other way.
         distinct = (unescape(values) if escaped else values).dictionary_encode()
         codes = distinct.indices.to_numpy()[codes]
         return pd.Series(pd.Categorical.from_codes(codes, distinct.dictionary.to_pandas()))
-    lists = pc.split_pattern(values, " " if heading.endswith("_seq") else "\t")
+    lists = pc.split_pattern(values, settings.list_separator if heading.endswith("_seq") else "\n")
     present = pc.not_equal(lists.flatten(), "")
     members = lists.flatten().filter(present)
     offsets = np.append(0, np.cumsum(present.to_numpy(zero_copy_only=False)))[lists.offsets]

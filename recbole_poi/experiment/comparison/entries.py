@@ -9,7 +9,7 @@ from typing import Any
 
 from recbole_poi.config.yaml_files import merged, read_files, read_yaml
 from recbole_poi.errors import SettingsError, did_you_mean
-from recbole_poi.experiment.plan import plan_run
+from recbole_poi.experiment.plan import plan_run, without_unused
 from recbole_poi.experiment.resuming import COMMON_SETTINGS
 from recbole_poi.host.config import PlaceConfig
 from recbole_poi.host.resolve import model_schema
@@ -18,7 +18,14 @@ from recbole_poi.models.registry import choose_model, name_of
 logger = logging.getLogger(__name__)
 
 _WRITTEN = re.compile(r"(?:(?P<name>[^=:]+)=)?(?P<model>[^=:]+)(?::(?P<file>.+))?")
-_SPLIT = ("eval_args", "benchmark_filename", "user_inter_num_interval", "item_inter_num_interval")
+_SPLIT = (
+    "eval_args",
+    "benchmark_filename",
+    "user_inter_num_interval",
+    "item_inter_num_interval",
+    "val_interval",
+    "rm_dup_inter",
+)
 _IDENTITY = ("model", "poi_embedding", "output")
 
 
@@ -79,7 +86,10 @@ def plan_entries(
         entry, its_own = _entry(row, common, from_files, flags)
         entries.append(entry)
         known |= its_own
-    for name in [*shared, *(vary or ())]:
+    strange = {name: value for name, value in shared.items() if name not in known}
+    of_first = {name: v for name, v in entries[0].settings.items() if name in ("model", "task")}
+    strange = without_unused(of_first | strange, from_files.keys() - flags.keys())
+    for name in [*strange, *(vary or ())]:
         if name not in known:
             hint = did_you_mean(name, known) or " Remove it."
             raise SettingsError(f"None of these models has a setting {name!r}.{hint}")
@@ -156,6 +166,8 @@ def _entry(
     if choose_model({"model": name, **row.from_file})[0] != name:
         raise SettingsError(f"The file given for {name} is for {row.from_file['model']}.")
     own = {k: v for k, v in row.from_file.items() if k not in ("model", "output")}
+    if own:
+        own = without_unused(merged(own, spelt), own.keys())
     given = merged(from_files, own, flags, common, row.inline, spelt)
     known = _known(name, given)
     strict = own.keys() | row.inline.keys() | spelt.keys()

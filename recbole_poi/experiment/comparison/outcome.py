@@ -50,6 +50,26 @@ class Comparison:
         means = {name: np.mean([r.test[metric] for r in own]) for name, own in self.runs.items()}
         return sorted(means, key=lambda name: means[name], reverse=higher_is_better(metric))
 
+    def caveats(self) -> list[str]:
+        """Return what a reader of any table must be told: sampled ranking, and unlike training."""
+        first = {name: own[0] for name, own in self.runs.items()}
+        modes = {run.protocol.get("ranking") for run in first.values()} - {None}
+        caveats = [f"Ranking is sampled ({mode}), not over all places." for mode in modes]
+        if self.trained_on_prefixes():
+            caveats.append("‡ trained on RecBole's prefixes, and other sequential rows on windows.")
+        return caveats
+
+    def trained_on_prefixes(self) -> set[str]:
+        """Return the rows that trained on prefixes, if any other trained on windows."""
+        kinds = {name: own[0].sequence_batches for name, own in self.runs.items()}
+        if "windows" not in kinds.values():
+            return set()
+        return {name for name, kind in kinds.items() if kind == "prefixes"}
+
+    def label(self, model: str) -> str:
+        """Return a row's name with its marks."""
+        return model + "‡" if model in self.trained_on_prefixes() else model
+
     def training_seconds(self, model: str) -> float:
         """Return a model's mean time to fit, without evaluation or the stages that are cached."""
         return float(np.mean([run.training_seconds for run in self.runs[model]]))

@@ -21,7 +21,7 @@ _QUESTIONS = {
     "next": "next: rank every place for one check-in, given the user's earlier ones",
 }
 # A report gets passed around, and these describe only the machine that made it.
-_LOCAL_SETTINGS = ("output", "data_path", "show_progress")
+_LOCAL_SETTINGS = ("output", "checkpoint_dir", "data_path", "show_progress")
 
 
 def write_report(comparison: Comparison, entries: Sequence[Entry], data: SplitData) -> None:
@@ -60,12 +60,11 @@ def _protocol(
 ) -> dict[str, Any]:
     users, places = (size - 1 for size in data.training.shape)
     train, valid, test = (int((data.part == part).sum()) for part in range(3))
-    rule = common["eval_args"] or common["benchmark_filename"]
     seeds = sorted({run.seed for runs in comparison.runs.values() for run in runs})
     return {
         "task": _QUESTIONS[first.task],
         "data": f"{len(data.visits):,} check-ins, {users:,} users, {places:,} places",
-        "split": rule or "the data's own split column, or without one 70/10/20 per user",
+        "split": first.split,
         "rows": f"{train:,} training, {valid:,} validation, {test:,} test",
         "cases": "{valid:,} validation, {test:,} test".format(**first.cases),
         "cases dropped, no history": "{valid:,} validation, {test:,} test".format(

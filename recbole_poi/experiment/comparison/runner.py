@@ -15,8 +15,8 @@ from recbole_poi.config.run_settings import CompareOptions
 from recbole_poi.config.schema import Schema
 from recbole_poi.config.yaml_files import (
     merged,
-    read_files,
     read_preset,
+    take_files,
 )
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.indexed import SplitData
@@ -104,7 +104,7 @@ def compare(
 
 def _plan(flags: dict[str, Any]) -> tuple[list[Entry], dict[str, Any]]:
     layers = [read_preset("compare", flags.pop("preset", None))]
-    layers.append(read_files(flags.pop("config_files", None)))
+    layers.append(take_files(flags))
     # These replace one another whole: a later list of models is not added to an earlier one.
     own = ["models", *CompareOptions.model_fields]
     given = {name: layer.pop(name) for layer in (*layers, flags) for name in own if name in layer}
@@ -129,7 +129,7 @@ def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:
         return given
     if options["resume"]:
         raise RunFolderError("There is no comparison to resume. Give its folder as --output.")
-    return choose_folder(given, f"compare-{Path(config.dataset).name}")
+    return choose_folder(given, f"compare-{Path(config.dataset).name}", config.checkpoint_dir)
 
 
 def _check_rows(folder: Path, entries: Sequence[Entry]) -> None:

@@ -17,6 +17,10 @@ _STATISTICS = (
 
 def legend(comparison: Comparison) -> str:
     """Return the sentence that explains a table's marks."""
+    return " ".join([_test_legend(comparison), *comparison.caveats()])
+
+
+def _test_legend(comparison: Comparison) -> str:
     assert comparison.measures
     measures = comparison.measures
     if measures.users < MIN_USERS:
@@ -80,4 +84,4 @@ def _cells(
             value = f"{estimate.mean:.4f}"
             value = value if position else bold.format(value)
             cells.loc[name, metric] = value + dagger if is_close(estimate) else value
-    return cells.rename(index=text, columns=text)
+    return cells.rename(index=lambda name: text(comparison.label(name)), columns=text)

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from optuna.distributions import (
@@ -15,7 +16,7 @@ from optuna.distributions import (
 )
 
 from recbole_poi.config.schema import Schema
-from recbole_poi.config.yaml_files import read_properties
+from recbole_poi.config.yaml_files import read_container, read_properties, read_yaml
 from recbole_poi.embeddings.vectors import METHODS
 from recbole_poi.errors import SettingsError, did_you_mean
 from recbole_poi.experiment.resuming import COMMON_SETTINGS
@@ -129,6 +130,33 @@ def default_space(
     if embedding in METHODS:
         return space | METHODS[embedding].search_space
     return space | read_properties("search/embedding/Random") if embedding else space
+
+
+def read_space(file: Path) -> dict[str, Any]:
+    """Read a space from YAML or, if the file's name ends in `.test`, from RecBole's format."""
+    if file.suffix != ".test":
+        return read_yaml(file)
+    try:
+        lines = [line.split(maxsplit=2) for line in file.read_text("utf-8-sig").splitlines()]
+        written = [line for line in lines if line and not line[0].startswith("#")]
+        return {name: _from_hyperopt(kind, values) for name, kind, values in written}
+    except (OSError, ValueError, TypeError, ArithmeticError) as error:
+        raise SettingsError(
+            f"Cannot read {file} ({error}). Write lines such as `embedding_size choice [32, 64]`."
+        ) from None
+
+
+def _from_hyperopt(kind: str, values: str) -> dict[str, Any]:
+    if kind == "choice":
+        return {kind: [read_container(value) for value in read_container(values)]}
+    numbers = [float(number) for number in values.split(",")]
+    if kind == "loguniform":  # Its ends are exponents.
+        return {kind: [math.exp(number) for number in numbers]}
+    if kind == "quniform":
+        low, high, step = numbers
+        steps = range(round(low / step), round(high / step) + 1)
+        return {"choice": [f"{n * step:.12g}" for n in itertools.islice(steps, _MAX_GRID_POINTS)]}
+    return {kind: numbers}
 
 
 def describe(point: Point) -> str:

@@ -17,14 +17,14 @@ from recbole_poi.artifacts.run_folder import read_settings
 from recbole_poi.code_hash import code_hash
 from recbole_poi.config.run_settings import TuneOptions
 from recbole_poi.config.schema import Schema
-from recbole_poi.config.yaml_files import gather_settings, read_yaml
+from recbole_poi.config.yaml_files import gather_settings
 from recbole_poi.data.columns import TRAIN, VALID
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.dataset import Dataset
 from recbole_poi.errors import DataError, ModelError, RunFolderError, SettingsError
 from recbole_poi.evaluation.metrics import higher_is_better
 from recbole_poi.experiment.loading import load_data
-from recbole_poi.experiment.plan import Model, as_settings
+from recbole_poi.experiment.plan import Model, as_settings, without_unused
 from recbole_poi.experiment.resuming import require_same
 from recbole_poi.experiment.train import cases_of, train
 from recbole_poi.experiment.tuning.cluster import ray_session, trial_resources
@@ -35,6 +35,7 @@ from recbole_poi.experiment.tuning.space import (
     Space,
     default_space,
     parse_space,
+    read_space,
     switch_points,
 )
 from recbole_poi.experiment.tuning.study import JOURNAL, OUT_OF_TIME, Study, Trial, stored_request
@@ -154,7 +155,7 @@ def _config_and_space(
     given: dict[str, Any], written: Any, flags: Mapping[str, Any]
 ) -> tuple[TrialConfig, dict[str, Any]]:
     """Return the fixed settings and the space. A given setting is left out of a default space."""
-    name, model_class, fixed = choose_model(given)
+    name, model_class, fixed = choose_model(without_unused(given, given.keys() - flags.keys()))
     if written is None:
         config = configure(fixed)
         lines = default_space(name, model_class, config["poi_embedding"])
@@ -163,7 +164,7 @@ def _config_and_space(
         }
     elif not isinstance(written, Mapping):
         file = written
-        written = read_yaml(file)
+        written = read_space(Path(file))
         if not written:
             raise SettingsError(
                 f"{file} names no setting to search. Add one, or leave out --space."

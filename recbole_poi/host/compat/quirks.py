@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from recbole_poi.config.schema import Settings
-from recbole_poi.host.compat import repairs
+from recbole_poi.host.compat import repairs, stages
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Quirks:
     """What RecBole does not say about one of its models.
 
     Attributes:
-        refusal: Why it cannot run here.
+        packages: The modules that it imports beyond our dependencies, with how to install each.
         repair: A mixin that mends it.
         declares: The attributes of `PlaceModel` that it would set.
         defaults: Settings that its YAML file leaves out, or gives MovieLens's columns for.
@@ -22,7 +22,7 @@ class Quirks:
         on_load: Settings that stop it from unpickling a checkpoint when a run folder is loaded.
     """
 
-    refusal: str | None = None
+    packages: dict[str, str] = field(default_factory=dict)
     repair: type | None = None
     declares: dict[str, Any] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)
@@ -40,9 +40,8 @@ class _RepeatNetSettings(Settings):
     loss_type: Literal["CE"] = Field(description="RepeatNet has one loss.")
 
 
-NEEDS_CLICKS = "it predicts click labels, which check-ins do not have"
-NEEDS_GRAPH = "it needs a knowledge graph"
-_STAGED = Quirks(refusal="it needs several staged runs")
+_TREES = "pip install 'recbole-poi[trees]'"
+_SCATTER = Quirks(packages={"torch_scatter": "pip install torch-scatter"})
 _AUTOENCODER = Quirks(declares={"trains_on_users": True})
 _READS_CATEGORIES = Quirks(
     declares={"needs": ("categories",)}, defaults={"selected_features": ["categories"]}
@@ -53,42 +52,66 @@ QUIRKS = {
     "CDAE": _AUTOENCODER,
     "ConvNCF": Quirks(on_load={"train_method": "no_pretrain"}),
     "DGCF": Quirks(repair=repairs.BoundedSample),
-    "DIEN": Quirks(refusal=NEEDS_CLICKS),
-    "DIN": Quirks(refusal=NEEDS_CLICKS),
+    "DIEN": Quirks(repair=repairs.OwnNegativeHistory, declares={"reads_features": True}),
+    "DIN": Quirks(declares={"reads_features": True}),
     "DMF": Quirks(settings_class=_DMFSettings, defaults={"embedding_size": 10}),
     "DiffRec": _AUTOENCODER,
     "ENMF": _AUTOENCODER,
     "FDSA": _READS_CATEGORIES,
-    "FEARec": Quirks(refusal="its sampler never ends when two histories are equal"),
+    "FEARec": Quirks(repair=repairs.DistinctHistories),
     "FPMC": Quirks(declares={"place_tables": ("IU_emb", "LI_emb", "IL_emb")}),
     "GRU4RecF": _READS_CATEGORIES,
-    "GRU4RecKG": Quirks(refusal=NEEDS_GRAPH),
+    "GRU4RecKG": Quirks(repair=repairs.NoEntityDropoutInScores, declares={"reads_graph": True}),
     "HGN": Quirks(declares={"place_tables": ("item_embedding", "item_embedding_for_prediction")}),
-    "KSR": Quirks(refusal=NEEDS_GRAPH),
-    "LDiffRec": Quirks(refusal="it needs item vectors from an earlier run"),
+    "KD_DAGFM": Quirks(
+        repair=stages.DistillationStages,
+        settings_class=stages.DistillationSettings,
+        defaults={"pretrain_epochs": 20},
+    ),
+    "KGAT": Quirks(packages={"dgl": "pip install dgl"}),
+    "KGIN": _SCATTER,
+    "KSR": Quirks(declares={"reads_graph": True}),
+    "KTUP": Quirks(repair=repairs.NoGumbelNoiseInScores),
+    "LDiffRec": _AUTOENCODER,
     "LINE": Quirks(repair=repairs.NegativeUserForEveryPlace),
+    "LightGBM": Quirks(packages={"lightgbm": _TREES}),
     "LightGCN": Quirks(defaults={"require_pow": False}),
+    "MCCLK": _SCATTER,
     "MacridVAE": _AUTOENCODER,
     "MultiDAE": _AUTOENCODER,
     "MultiVAE": _AUTOENCODER,
     "NAIS": Quirks(on_load={"pretrain_path": None}),
     "NCEPLRec": Quirks(defaults={"epochs": 1}),  # It is solved when it is built.
-    "NCL": Quirks(refusal="it needs the faiss package"),
+    "NCL": Quirks(
+        packages={"faiss": "pip install 'recbole-poi[ncl]'"}, repair=repairs.BoundedClusters
+    ),
     "NGCF": Quirks(repair=repairs.NoDropoutInScores),
+    "NNCF": Quirks(packages={"community": "pip install python-louvain"}),
     "NPE": Quirks(declares={"place_tables": ("item_embedding", "embedding_seq_item")}),
     "NeuMF": Quirks(on_load={"use_pretrain": False}),
-    "RaCT": _STAGED,
+    "RaCT": Quirks(
+        repair=stages.RaCTStages,
+        settings_class=stages.RaCTSettings,
+        declares={"trains_on_users": True},
+    ),
     "Random": Quirks(repair=repairs.OwnListForEachUser),
     "RecVAE": _AUTOENCODER,
     "RepeatNet": Quirks(
         declares={"place_tables": ("item_matrix",)}, settings_class=_RepeatNetSettings
     ),
-    "S3Rec": _STAGED,
+    "RippleNet": Quirks(repair=repairs.UnsavedRipples),
+    "S3Rec": Quirks(
+        repair=stages.S3RecStages,
+        settings_class=stages.S3RecSettings,
+        declares={"needs": ("categories",), "reads_features": True},
+        defaults={"item_attribute": "categories"},
+    ),
     "SASRecF": _READS_CATEGORIES,
     "SimpleX": Quirks(defaults={"require_pow": False}),
+    "XGBoost": Quirks(packages={"xgboost": _TREES}),
 }
 # Embeddings that the graph models and DMF keep from their last call, outside `state_dict`.
-CACHED_EMBEDDINGS = ("restore_user_e", "restore_item_e", "i_embedding")
+CACHED_EMBEDDINGS = ("restore_user_e", "restore_item_e", "restore_entity_e", "i_embedding")
 
 
 def clear_cached_embeddings(model: Any) -> None:

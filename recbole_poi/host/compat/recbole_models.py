@@ -3,23 +3,18 @@
 import sys
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import recbole
 
 from recbole_poi.config.yaml_files import infer_types, read_yaml
-from recbole_poi.host.compat.quirks import NEEDS_CLICKS, NEEDS_GRAPH, QUIRKS, Quirks
+from recbole_poi.host.compat.quirks import QUIRKS, Quirks
 
 _ROOT = Path(recbole.__file__).parent
-# Each family's package, and why its models cannot run here.
-_FAMILIES = {
-    "general_recommender": None,
-    "sequential_recommender": None,
-    "context_aware_recommender": NEEDS_CLICKS,
-    "knowledge_aware_recommender": NEEDS_GRAPH,
-    "exlib_recommender": NEEDS_CLICKS,
-}
+_FAMILIES = ("general", "sequential", "context_aware", "knowledge_aware", "exlib")
+_SPELLINGS = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}  # Their files are in lower case.
 
 
 @cache
@@ -27,17 +22,17 @@ def recbole_models() -> dict[str, str]:
     """Return the module of each of RecBole's models, by name."""
     names = {"Pop", "Random", *(file.stem for file in _ROOT.glob("properties/model/*.yaml"))}
     return {
-        name: f"recbole.model.{family}.{name.lower()}"
+        _SPELLINGS.get(name, name): f"recbole.model.{family}_recommender.{name.lower()}"
         for name in sorted(names)
         for family in _FAMILIES
-        if (_ROOT / "model" / family / f"{name.lower()}.py").exists()
+        if (_ROOT / "model" / f"{family}_recommender" / f"{name.lower()}.py").exists()
     }
 
 
-def refusal(name: str) -> str | None:
-    """Return why one of RecBole's models cannot run here, or None if it can."""
-    family = recbole_models()[name].split(".")[2]
-    return QUIRKS.get(name, Quirks()).refusal or _FAMILIES[family]
+def missing_packages(name: str) -> dict[str, str]:
+    """Return the packages that a model lacks here, with the command that installs each."""
+    needed = QUIRKS.get(name, Quirks()).packages
+    return {package: command for package, command in needed.items() if not find_spec(package)}
 
 
 def recbole_class(name: str) -> type:

@@ -1,0 +1,1 @@
+"""Models that score the features of a user and a place."""
