@@ -14,13 +14,15 @@ import numpy as np
 import pandas as pd
 
 _SHORT = {"MAX_ITEM_LIST_LENGTH": 20, "train_batch_size": 256}
+_SELDOM = {"eval_step": 5, "stopping_step": 2}  # They score one pair at a time.
 MODELS = {
     **{name: {} for name in ("BPR", "LightGCN", "MultiVAE", "MultiDAE")},
     **dict.fromkeys(("GRU4Rec", "SASRec"), _SHORT),
-    **{name: {} for name in ("FM", "DeepFM", "CKE", "CFKG")},
+    **dict.fromkeys(("FM", "DeepFM"), _SELDOM),
+    **{name: {} for name in ("CKE", "CFKG")},
 }
 SETS = ("movies", "places")
-_TIMED_EPOCHS = 3
+_TIMED_VALIDATIONS = 2
 
 
 def train_here(folder, model, settings):
@@ -103,7 +105,8 @@ if __name__ == "__main__":
             for pair in pairs:
                 run_once(args, side, *pair, seed, {"seed": seed})
     for pair in pairs if "speed" in args.only else []:
+        epochs = _TIMED_VALIDATIONS * MODELS[pair[1]].get("eval_step", 1)
         for side in ("stock", "ours"):
-            run_once(args, side, *pair, "speed", {"epochs": _TIMED_EPOCHS})
+            run_once(args, side, *pair, "speed", {"epochs": epochs})
     rows = pd.DataFrame([table_row(args.output, *pair) for pair in pairs])
     print(rows.to_markdown(index=False, disable_numparse=True))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,9 +14,14 @@ DAY = 24 * HOUR
 _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday, and Monday is 0.
 
 
+def weekday(local_time: Any) -> Any:
+    """Return the day of the week, from 0 for Monday, of an array or a tensor of local times."""
+    return (local_time // DAY + _EPOCH_WEEKDAY) % 7
+
+
 def is_weekend(local_time: np.ndarray) -> np.ndarray:
     """Return which local times fall on a Saturday or a Sunday. Tensors work too."""
-    return (local_time // DAY + _EPOCH_WEEKDAY) % 7 >= 5
+    return weekday(local_time) >= 5
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ TIMES = "timestamp_list"
 LOCAL_TIMES = "local_time_list"
 # When the visit after each position is asked for: the position's own time unless it is revealed.
 QUERY_TIMES = "query_time_list"
+# How many earlier check-ins of its own trajectory each position has, if the model reads that.
+STEPS = "trajectory_step_list"
 # The sampled negatives of a training batch.
 NEGATIVE = "neg_item_id"
 # In a causal model's training batch, the positions whose next visit is learned from.
@@ -71,10 +73,14 @@ def _sequence_fields(dataset: PlaceDataset, histories: Histories) -> dict[str, n
     if histories.query_time is not None:
         asked = np.where(real, np.roll(times, -1, axis=1), 0)
         asked[np.arange(len(lengths)), lengths - 1] = histories.query_time
-    return {
+    fields = {
         PLACES: np.where(real, visits.place[rows], 0),
         LENGTHS: lengths,
         TIMES: times,
         LOCAL_TIMES: local_times,
         QUERY_TIMES: asked,
     }
+    if dataset.config.model_class.reads_trajectories:
+        steps = np.minimum(rows - visits.trajectory_start[rows], positions)
+        fields[STEPS] = np.where(real, steps, 0)
+    return fields

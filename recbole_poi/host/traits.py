@@ -40,6 +40,7 @@ class PlaceModel:
         reads_text: Whether it needs the training texts loaded.
         reads_features: Whether it reads `user_feat` and `item_feat`. Context-aware models do.
         reads_graph: Whether it reads the knowledge graph. Knowledge-aware models do.
+        reads_trajectories: Whether its sequences say where each trajectory starts.
         reads_history: Whether it scores from `interaction.histories`, not from the user's id alone.
         reads_query_time: Whether the time of the visit, where it is revealed, changes its scores.
         serves_new_users: Whether it can score a history whose user is 0, one that training never
@@ -69,6 +70,7 @@ class PlaceModel:
     reads_text = False
     reads_features = False
     reads_graph = False
+    reads_trajectories = False
     reads_history = False
     reads_query_time: bool | None = None
     serves_new_users: bool | None = None

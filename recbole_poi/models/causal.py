@@ -5,13 +5,14 @@ from typing import Any, Literal
 import torch
 from pydantic import Field
 from recbole.data.interaction import Interaction
-from torch.nn.functional import embedding, linear, softplus
+from torch.nn.functional import cross_entropy, embedding, linear, softplus
 
 from recbole_poi.config.schema import Settings
 from recbole_poi.data.columns import PLACE
 from recbole_poi.host.last_states import last_states
 from recbole_poi.host.queries import HAS_TARGET, LENGTHS, NEGATIVE, PLACES, Query
 from recbole_poi.host.traits import PlaceModel
+from recbole_poi.ops.indexing import slices
 from recbole_poi.ops.losses import chunked_cross_entropy
 
 
@@ -61,6 +62,37 @@ class Causal(PlaceModel):
         """Score one place for each case."""
         places = self.output_table()[interaction[PLACE]]
         return (last_states(self.encode, interaction) * places).sum(dim=1)
+
+
+class CausalScorer(Causal):
+    """A causal model whose scores are more than a dot product. It also implements `logits`."""
+
+    cases_per_block = 256
+
+    def logits(self, interaction: Interaction, wanted: torch.Tensor) -> torch.Tensor:
+        """Return `[positions, places]` scores for the positions that a mask marks, row by row."""
+        raise NotImplementedError
+
+    def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
+        """Return the cross-entropy over all places."""
+        return cross_entropy(self.logits(interaction, interaction[HAS_TARGET]), interaction[PLACE])
+
+    def full_sort_predict(self, interaction: Query) -> torch.Tensor:
+        """Score every place."""
+        scores = []
+        for block in slices(len(interaction[LENGTHS]), self.cases_per_block):
+            last = interaction[LENGTHS][block, None] - 1
+            width = int(last.max()) + 1
+            fields = interaction.interaction.items()
+            cut = Interaction(
+                {k: v[block, :width] if v.dim() == 2 else v[block] for k, v in fields}
+            )
+            scores.append(self.logits(cut, torch.arange(width, device=last.device) == last))
+        return torch.cat(scores)
+
+    def predict(self, interaction: Query) -> torch.Tensor:
+        """Score one place for each case."""
+        return self.full_sort_predict(interaction).gather(1, interaction[PLACE][:, None])[:, 0]
 
 
 class AllPositionsMixin(Causal):

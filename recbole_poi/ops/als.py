@@ -11,6 +11,7 @@ from recbole_poi.ops.indexing import slices
 from recbole_poi.ops.parallel import parallel_map
 
 _SWEEPS = 15
+_FOLD_IN_SWEEPS = 4
 _ROWS_PER_BLOCK = 512
 _STEPS_PER_SWEEP = 4
 _START_SCALE = 0.1
@@ -49,6 +50,22 @@ def factorize(
         for rows, solved, fixed in ((by_user, users, places), (by_place, places, users)):
             gram = _half_sweep(rows, solved, fixed, zero_weight * gram + ridge, 1 - zero_weight)
     return Factors(users, places)
+
+
+def fold_in(
+    values: sp.csr_array,
+    places: np.ndarray,
+    gram: np.ndarray,
+    *,
+    penalty: float,
+    zero_weight: float,
+) -> np.ndarray:
+    """Return the best factors for some users' rows, given the places' and `places.T @ places`."""
+    users = np.zeros((values.shape[0], places.shape[1]), dtype=np.float32)
+    shared = (zero_weight * gram + penalty * np.eye(len(gram))).astype(np.float32)
+    for _ in range(_FOLD_IN_SWEEPS):
+        _half_sweep(values.astype(np.float32), users, places, shared, 1 - zero_weight)
+    return users
 
 
 def _half_sweep(

@@ -138,4 +138,4 @@ class ModelContract:
         return score_places(self.trainer.model, self.trainer.dataset, histories)[:, 1:]
 
     def _changes_scores(self, other: Histories) -> bool:
-        return not np.array_equal(self._scores(other), self._scores(self.histories))
+        return not np.allclose(self._scores(other), self._scores(self.histories), 1e-5, 1e-5)

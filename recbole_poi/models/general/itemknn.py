@@ -1,6 +1,6 @@
 """RecBole's ItemKNN, scored from a history."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +22,7 @@ class ItemKNNSettings(Settings):
 class ItemKNN(ClosedForm):
     """Uses RecBole's similarities, without the users x places table that its model stores."""
 
-    settings_class = ItemKNNSettings
+    settings_class: ClassVar[type[Settings]] = ItemKNNSettings
     default_settings = read_properties("model/ItemKNN")
     search_space = read_properties("search/ItemKNN")
     serves_new_users = True

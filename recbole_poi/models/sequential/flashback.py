@@ -14,6 +14,7 @@ from recbole_poi.data.visits import DAY
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import PLACES, TIMES
 from recbole_poi.models.causal import Causal, CausalSettings
+from recbole_poi.models.sequential.layers import with_bias, with_one
 from recbole_poi.ops.embedding import make_embedding
 
 _CELLS = {"RNN": torch.nn.RNN, "GRU": torch.nn.GRU, "LSTM": torch.nn.LSTM}
@@ -70,8 +71,8 @@ class Flashback(Causal, SequentialRecommender):
         recalled = flashback_weights(gap_days, apart, **self.decays) @ hidden
         user = self.user_embedding(interaction[USER])[:, None].expand_as(recalled)
         states = self.dropout(torch.cat([recalled, user], dim=2))
-        return torch.nn.functional.pad(states, (0, 1), value=1.0)
+        return with_one(states)
 
     def output_table(self) -> torch.Tensor:
         """Return each place's output weights and its bias."""
-        return torch.cat([self.output.weight, self.output.bias[:, None]], dim=1)
+        return with_bias(self.output)

@@ -1,0 +1,5 @@
+train_batch_size: 512
+stopping_step: 2
+embedding_size: 64
+dropout_prob: 0.3
+learning_rate: 0.005
