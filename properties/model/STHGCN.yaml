@@ -5,4 +5,3 @@ own_neighbours: 16
 other_neighbours: 4
 dropout_prob: 0.3
 learning_rate: 0.002
-MAX_ITEM_LIST_LENGTH: 100

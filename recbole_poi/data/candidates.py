@@ -37,6 +37,8 @@ def nearby(
     def inside(some: np.ndarray) -> np.ndarray:
         found = np.zeros((len(some), len(places)), dtype=bool)
         for row, case in enumerate(some):
+            if np.isnan(centres[case, 0]):
+                continue
             found[row, places.within(centres[case], radius_km)] = True
         found[np.arange(len(some)), targets[some]] = True  # Rounding may put one just outside.
         return found

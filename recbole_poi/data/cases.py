@@ -56,6 +56,7 @@ class Cases:
         repeated: How many were left out for repeating an earlier row's user, place and time.
         before_training: How many are earlier than a training row of their own user.
         candidates: The places that compete in each case. None if all of them do.
+        new_only: Whether a `next` case asks for a first visit.
     """
 
     histories: Histories
@@ -65,6 +66,7 @@ class Cases:
     repeated: int = 0
     before_training: int = 0
     candidates: Candidates | None = None
+    new_only: bool = False
 
     def __len__(self) -> int:
         return len(self.histories)
@@ -132,6 +134,7 @@ def _next_cases(data: SplitData, scored: np.ndarray, protocol: Protocol) -> Case
         read.take(has_history),
         targets=count_matrix(np.arange(len(rows)), visits.place[rows], shape),
         masked=masked,
+        new_only=protocol.targets == "new",
         dropped=int((~has_history).sum()),
         repeated=int(repeated.sum()),
         before_training=int(np.count_nonzero(rows < _last_training_row(data)[visits.user[rows]])),

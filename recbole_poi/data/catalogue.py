@@ -98,6 +98,10 @@ class Catalogue:
         chord_km = 2 * EARTH_RADIUS_KM * np.sin(min(radius_km / EARTH_RADIUS_KM, np.pi) / 2)
         return np.array(self._tree.query_ball_point(positions_km(centre), chord_km), dtype=np.int64)
 
+    def nearest(self, places: np.ndarray, count: int) -> np.ndarray:
+        """Add an axis with the places that are nearest to each, itself among them."""
+        return self._tree.query(self.points_km[places], range(1, min(count, len(self)) + 1))[1]
+
     @cached_property
     def _tree(self) -> Any:
         from scipy.spatial import KDTree  # Slow to import, and only a radius needs it.

@@ -18,6 +18,7 @@ TAGS = "tags"
 LATITUDE = "latitude"
 LONGITUDE = "longitude"
 PRIVATE = "private"
+CLOSED = "closed_by_update"
 
 # Features that are derived for context-aware models.
 AREA = "area_cell"
@@ -41,7 +42,7 @@ TRAIN, VALID, TEST = range(3)
 # Any other column of a table is one of the user's own.
 STANDARD = (
     *(USER, PLACE, TIME, UTC_OFFSET, RATING, SENTIMENT, SPLIT, TEXT, TRAJECTORY),
-    *(NAME, CATEGORIES, TAGS, LATITUDE, LONGITUDE, PRIVATE),
+    *(NAME, CATEGORIES, TAGS, LATITUDE, LONGITUDE, PRIVATE, CLOSED),
 )
 # Names that answers and batches use, and that such a column therefore cannot have.
 RESERVED = (

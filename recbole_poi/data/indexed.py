@@ -158,6 +158,14 @@ class SplitData:
 
     def save(self, folder: Path, *, with_graph: bool = False) -> None:
         """Write the check-ins and places into a run folder. Texts are left blank."""
+        training = self.training
+        self.checkins().to_parquet(folder / "checkins.parquet", index=False)
+        training.places.table.to_parquet(folder / "places.parquet", index=False)
+        if with_graph and training.graph is not None:
+            training.graph.to_parquet(folder / "graph.parquet", index=False)
+
+    def checkins(self) -> pd.DataFrame:
+        """Return every check-in under its own ids, in order, with its split and no text."""
         visits, training = self.visits, self.training
         checkins = pd.DataFrame(
             {
@@ -178,10 +186,7 @@ class SplitData:
             checkins.loc[self.part == col.TRAIN, col.SENTIMENT] = training.sentiment
         if training.text is not None:  # So that a model is rebuilt with the same parts.
             checkins[col.TEXT] = ""
-        checkins.to_parquet(folder / "checkins.parquet", index=False)
-        training.places.table.to_parquet(folder / "places.parquet", index=False)
-        if with_graph and training.graph is not None:
-            training.graph.to_parquet(folder / "graph.parquet", index=False)
+        return checkins
 
     @classmethod
     def load(cls, folder: Path) -> Self:

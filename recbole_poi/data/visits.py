@@ -1,5 +1,6 @@
 """Check-ins as arrays of indices, and histories as offsets into them."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -21,7 +22,7 @@ def weekday(local_time: Any) -> Any:
 
 def is_weekend(local_time: np.ndarray) -> np.ndarray:
     """Return which local times fall on a Saturday or a Sunday. Tensors work too."""
-    return weekday(local_time) >= 5
+    return (local_time // DAY + _EPOCH_WEEKDAY) % 7 >= 5  # numba could not call `weekday`.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Histories:
         query_time: UTC seconds of the visit to predict, when the protocol reveals them.
         allowed: `[histories, places]`, true at the places that the caller's filters let through.
             None if there is no filter. Only a model that draws a shortlist needs to read it.
+        new_only: Whether the places in a history will be left out, which matters likewise.
     """
 
     visits: Visits
@@ -103,6 +105,7 @@ class Histories:
     stop: np.ndarray
     query_time: np.ndarray | None = None
     allowed: np.ndarray | None = None
+    new_only: bool = False
 
     def __len__(self) -> int:
         return len(self.user)
@@ -139,6 +142,17 @@ class Histories:
             if column is not None:
                 column[stop] = 0
         return replace(self, visits=visits, start=stop - lengths, stop=stop)
+
+    def digest(self) -> bytes:
+        """Return a hash of all that the histories say."""
+        visits, rows = self.visits, self.rows()[1]
+        of_rows = visits.place, visits.time, visits.local_time, visits.rating
+        columns = [column[rows] for column in of_rows if column is not None]
+        allowed = None if self.allowed is None else np.packbits(self.allowed)
+        digest = hashlib.sha256(bytes([self.new_only]))
+        for array in (*columns, self.user, self.stop - self.start, self.query_time, allowed):
+            digest.update(b"-" if array is None else array.tobytes())
+        return digest.digest()
 
     def rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the history and the row of every visit in the histories."""

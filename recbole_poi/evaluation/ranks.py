@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from recbole_poi.data.cases import Cases
-from recbole_poi.evaluation.scoring import evaluation_batches, score_places
+from recbole_poi.data.visits import Histories
+from recbole_poi.evaluation.scoring import evaluation_batches, score_places, shortlist_places
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.ops.indexing import spans
 from recbole_poi.ops.topk import target_ranks, top_places
@@ -53,12 +55,43 @@ def rank_cases(model: Any, dataset: PlaceDataset, cases: Cases, *, top_size: int
     # Filled in place: small arrays kept between large scores would fragment the heap.
     rank = np.zeros_like(case)
     top = np.zeros((len(cases), top_size), dtype=np.int32)
-    for batch in evaluation_batches(dataset, histories):
+    dense = cases.candidates is not None or not model.gives_shortlists
+    for batch in evaluation_batches(dataset, histories, dense=dense):
         allowed = cases.candidates(batch) if cases.candidates else None
-        asked = replace(histories.take(batch), allowed=allowed)
-        scores = score_places(model, dataset, asked, cases.masked[batch])
+        asked = replace(histories.take(batch), allowed=allowed, new_only=cases.new_only)
         row, target = spans(np.searchsorted(case, batch), np.searchsorted(case, batch + 1))
-        rank[target] = target_ranks(scores, row, place[target])
-        if top_size:
-            top[batch] = top_places(scores, top_size)
+        found = _rank_all if dense else _rank_shortlists
+        rank[target], top[batch] = found(
+            model, dataset, asked, cases.masked[batch], (row, place[target]), top_size
+        )
     return Ranks(case, place, rank, top, histories.user)
+
+
+def _rank_all(
+    model: Any,
+    dataset: PlaceDataset,
+    histories: Histories,
+    masked: sp.csr_array,
+    targets: tuple[np.ndarray, np.ndarray],
+    top_size: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    scores = score_places(model, dataset, histories, masked)
+    top = top_places(scores, top_size) if top_size else np.zeros((len(scores), 0))
+    return target_ranks(scores, *targets), top
+
+
+def _rank_shortlists(
+    model: Any,
+    dataset: PlaceDataset,
+    histories: Histories,
+    masked: sp.csr_array,
+    targets: tuple[np.ndarray, np.ndarray],
+    top_size: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    shortlists = shortlist_places(model, dataset, histories).without(masked)
+    top, _ = shortlists.top(top_size)
+    if not top.all():  # Unlisted places must fill some list.
+        scores = shortlists.dense()
+        scores[:, 0] = scores[masked.nonzero()] = -np.inf
+        top = top_places(scores, top_size)
+    return shortlists.ranks(*targets, masked), top

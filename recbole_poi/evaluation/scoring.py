@@ -12,6 +12,7 @@ from recbole_poi.errors import ModelError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import Query, make_query, with_places
 from recbole_poi.ops.indexing import slices
+from recbole_poi.ops.shortlists import Shortlists
 
 _PAIRS_PER_PREDICT = 4096
 # On a CPU, scores and a sequence's activations are fastest while they fit in cache.
@@ -20,7 +21,9 @@ _MAX_SEQUENCES = 2048
 _MAX_SCORES = 4_000_000
 
 
-def evaluation_batches(dataset: PlaceDataset, histories: Histories) -> list[np.ndarray]:
+def evaluation_batches(
+    dataset: PlaceDataset, histories: Histories, *, dense: bool = True
+) -> list[np.ndarray]:
     """Return the cases of each batch. Those of one user must be together, and in order.
 
     A user's later history holds the answer to an earlier case. So a plug-in is given every user's
@@ -31,11 +34,15 @@ def evaluation_batches(dataset: PlaceDataset, histories: Histories) -> list[np.n
     if dataset.config.is_plugin:
         turn = cases - np.searchsorted(histories.user, histories.user)
         rounds = np.split(np.argsort(turn, kind="stable"), np.cumsum(np.bincount(turn))[:-1])
-    return [some[batch] for some in rounds for batch in case_batches(dataset, len(some))]
+    return [
+        some[batch] for some in rounds for batch in case_batches(dataset, len(some), dense=dense)
+    ]
 
 
-def case_batches(dataset: PlaceDataset, n_cases: int) -> list[slice]:
+def case_batches(dataset: PlaceDataset, n_cases: int, *, dense: bool = True) -> list[slice]:
     """Cut cases into batches whose scores fit in `eval_batch_size`."""
+    if not dense:
+        return slices(n_cases, min(dataset.config["eval_batch_size"], _MAX_SEQUENCES))
     size, device = dataset.config["eval_batch_size"] // dataset.item_num, dataset.config["device"]
     if dataset.config.model_class.sequential:  # RecBole then counts sequences.
         padded_on_cpu = device.type == "cpu" and not dataset.config.model_class.causal
@@ -75,8 +82,7 @@ def score_places(
     raw = raw.to("cpu", torch.float64 if raw.dtype == torch.float64 else torch.float32, copy=True)
     if not raw.sum().isfinite():
         if raw[:, 1:].isnan().any():
-            name = dataset.config["model"]
-            raise ModelError(f"{name} gave a NaN score. Try a lower learning_rate.")
+            raise _nan_error(dataset)
         raw = raw.clamp(torch.finfo(raw.dtype).min, torch.finfo(raw.dtype).max)
     scores = raw.contiguous().numpy()
     scores[:, 0] = -np.inf
@@ -85,6 +91,19 @@ def score_places(
     if histories.allowed is not None:
         scores[~histories.allowed[:n_cases]] = -np.inf
     return scores
+
+
+@torch.no_grad()
+def shortlist_places(model: Any, dataset: PlaceDataset, histories: Histories) -> Shortlists:
+    """Return the shortlists of a model that gives them, for histories with no filter."""
+    shortlists = model.score_shortlists(make_query(dataset, histories).histories)
+    if np.isnan(shortlists.scores).any():
+        raise _nan_error(dataset)
+    return shortlists
+
+
+def _nan_error(dataset: PlaceDataset) -> ModelError:
+    return ModelError(f"{dataset.config['model']} gave a NaN score. Try a lower learning_rate.")
 
 
 def _predict_every_pair(model: Any, query: Query, n_places: int) -> torch.Tensor:

@@ -194,6 +194,8 @@ def _cut_windows(
     shift = np.where(n_inputs > width, rng.integers(stride, size=len(n_inputs)), 0)[visits.user]
     has_next = position < n_inputs[visits.user]
     is_cut = (position > overlap) & ((position + shift - overlap) % stride == 0)
+    if dataset.config.model_class.trains_on_trajectories:
+        is_cut = (np.arange(len(visits)) - visits.trajectory_start) % width == 0
     first = np.flatnonzero(has_next & ((position == 0) | is_cut))
     last_row = visits.first_row[first] + n_inputs[visits.user[first]]
     stop = np.minimum(np.r_[first[1:], len(visits)], last_row)

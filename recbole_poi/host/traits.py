@@ -1,6 +1,7 @@
 """The interface between a model and this package: what it declares, and the hooks it may use."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, ClassVar
 
@@ -16,11 +17,13 @@ from recbole.model.abstract_recommender import (
 from torch import nn
 
 from recbole_poi.config.schema import Settings
+from recbole_poi.data.changes import Changes
 from recbole_poi.data.visits import Histories
 from recbole_poi.host.compat.quirks import CACHED_EMBEDDINGS
 from recbole_poi.host.compat.recbole_models import quirks_of
 from recbole_poi.host.context import JoinsFeatures
 from recbole_poi.host.dataset import PlaceDataset
+from recbole_poi.ops.shortlists import Shortlists
 
 
 class PlaceModel:
@@ -41,6 +44,7 @@ class PlaceModel:
         reads_features: Whether it reads `user_feat` and `item_feat`. Context-aware models do.
         reads_graph: Whether it reads the knowledge graph. Knowledge-aware models do.
         reads_trajectories: Whether its sequences say where each trajectory starts.
+        reads_ratings: Whether the ratings in a history change its scores.
         reads_history: Whether it scores from `interaction.histories`, not from the user's id alone.
         reads_query_time: Whether the time of the visit, where it is revealed, changes its scores.
         serves_new_users: Whether it can score a history whose user is 0, one that training never
@@ -51,7 +55,11 @@ class PlaceModel:
         causal: Whether it gives a state for every position of a sequence. `Causal` sets this.
         window_overlap: For a causal model, the share of a training window that repeats the one
             before it. That part is only read, so that each target has a long history.
+        trains_on_trajectories: Whether each trajectory starts a new window. A batch then has many
+            users, which a table of users needs.
         stages: Its stages of training, if it has several. See `begin_stage`.
+        gives_shortlists: Whether `score_shortlists` agrees with `full_sort_predict`.
+        can_update: Whether `take_over` lets it follow changes in the data without training.
         closed_form: Whether it has no gradient descent. `ClosedForm` sets this.
         samples_negatives: Whether its training batches need sampled negatives.
         trains_on_users: Whether a training batch is only user ids, as an autoencoder's is.
@@ -71,6 +79,7 @@ class PlaceModel:
     reads_features = False
     reads_graph = False
     reads_trajectories = False
+    reads_ratings = False
     reads_history = False
     reads_query_time: bool | None = None
     serves_new_users: bool | None = None
@@ -78,7 +87,10 @@ class PlaceModel:
     sequential = False
     causal = False
     window_overlap = 0.0
+    trains_on_trajectories = False
     stages: tuple[str, ...] = ()
+    gives_shortlists = False
+    can_update = False
     closed_form = False
     samples_negatives = True
     trains_on_users = False
@@ -116,12 +128,30 @@ class PlaceModel:
     def after_step(self) -> None:
         """React to a step of the optimiser, for example by averaging the weights."""
 
+    def take_over(self, earlier: Any, dataset: PlaceDataset, changes: Changes) -> None:
+        """Take what an earlier model learned, for data that `update` has changed.
+
+        It is called in place of `prepare` and of training, if `can_update` is set.
+        """
+        self.prepare(dataset)
+
+    def remembering(self) -> AbstractContextManager[Any]:
+        """Return a block in which `explain` follows scoring, and so may reuse its work."""
+        return nullcontext()
+
+    def finish_training(self) -> None:
+        """Let go of what only training needed."""
+
+    def score_shortlists(self, histories: Histories) -> Shortlists:
+        """Score only some places for each history. It is called if `gives_shortlists` is set."""
+        raise NotImplementedError
+
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Return, for `[cases, k]` recommended places, the reasons for each, as finished sentences.
 
         Place 0 is padding, and its reasons are not read. It is called without gradients, on the
         histories that were just scored. If `histories.visits` is `UndatedVisits`, no sentence may
-        speak of a day, an hour or a time gap.
+        speak of a day, an hour or a time gap. A `Sentence` also gives its facts to the caller.
         """
         return [[[] for _ in row] for row in places]
 

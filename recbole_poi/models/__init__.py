@@ -6,6 +6,7 @@ from typing import Any
 from recbole_poi.config.schema import Settings
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import Histories
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.host.traits import PlaceModel
 from recbole_poi.models.causal import Causal
 from recbole_poi.models.closed_form import ClosedForm
@@ -16,6 +17,7 @@ __all__ = [
     "ClosedForm",
     "Histories",
     "PlaceModel",
+    "Sentence",
     "Settings",
     "TrainingData",
     "make_embedding",

@@ -9,7 +9,6 @@ from recbole_poi.ops.indexing import slices
 from recbole_poi.ops.sparse import SparseMatrix
 
 _CASES_PER_BLOCK = 64  # Each sparse product is fastest while its dense side fits in cache.
-_POWER_ITERATIONS = 8
 
 
 def normalised(visited: sp.csr_array) -> sp.csr_array:
@@ -18,13 +17,21 @@ def normalised(visited: sp.csr_array) -> sp.csr_array:
     return sp.csr_array(users @ visited @ places, dtype=np.float32)
 
 
-def low_frequencies(visited: sp.csr_array, rank: int, seed: int) -> np.ndarray:
+def low_frequencies(visited: sp.csr_array, rank: int, seed: int, steps: int = 12) -> np.ndarray:
     """Return the `[places, rank]` top right singular vectors of the normalised matrix."""
-    from sklearn.utils.extmath import randomized_svd
-
-    options = {"n_iter": _POWER_ITERATIONS, "n_oversamples": rank // 4 + 10, "random_state": seed}
-    _, values, vectors = randomized_svd(normalised(visited), rank, **options)
-    return np.ascontiguousarray(vectors[values > 1e-4].T)
+    matrix = SparseMatrix(normalised(visited))
+    width = min(rank + rank // 4 + 10, *visited.shape)
+    start = np.random.default_rng(seed).standard_normal((visited.shape[1], width), dtype=np.float32)
+    basis = torch.from_numpy(start)
+    for step in range(steps):  # Subspace iteration.
+        basis = matrix.columns(matrix.rows(basis))
+        if step % 2 or step == steps - 1:
+            basis = torch.linalg.qr(basis).Q
+    projected = matrix.rows(basis)
+    strengths, axes = (
+        part.flip(-1)[..., :rank] for part in torch.linalg.eigh(projected.T @ projected)
+    )
+    return (basis @ axes[:, strengths > 1e-5]).numpy()
 
 
 class GraphFilter:

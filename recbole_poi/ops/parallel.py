@@ -22,6 +22,9 @@ def parallel_map(work: Callable[[Block], Done], blocks: Sequence[Block]) -> Iter
 
     A block's products are tiny, so threads of BLAS or torch inside it would only get in the way.
     """
+    if torch.get_num_threads() == 1:  # The program has chosen its threads itself.
+        yield from map(work, blocks)
+        return
     threads = min(torch.get_num_threads(), len(blocks))
     with _one_blas_thread():
         if threads < 2:

@@ -62,6 +62,8 @@ class PlaceTrainer:
     model: Any
     epochs: int
     start_epoch: int
+    cur_step: int
+    optimizer: Any
     eval_collector: Any
     train_loss_dict: dict[int, float]
     best_valid_result: dict[str, float] | None
@@ -100,6 +102,9 @@ class PlaceTrainer:
                 index + 1, time.perf_counter() - start, self.train_loss_dict[index], score
             )
             self.curve.append(point)
+            if self.cur_step and config["plateau_decay"]:
+                for group in self.optimizer.param_groups:
+                    group["lr"] *= config.plateau_decay
             # On a small table a few epochs are too few steps to tell a plateau from noise.
             steps_per_validation = max(loader.n_batches, 1) * config.eval_step
             validations = math.ceil((config["stopping_batches"] or 0) / steps_per_validation)
@@ -120,6 +125,7 @@ class PlaceTrainer:
             self.model.load_state_dict(weights)
             self.model.load_other_parameter(others)
         clear_cached_embeddings(self.model)
+        self.model.finish_training()
         self.model.eval()
 
     def rank(self, cases: Cases, *, keep_top: bool = False) -> tuple[dict[str, float], Ranks]:

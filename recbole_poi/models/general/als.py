@@ -27,6 +27,7 @@ class ALS(ClosedForm):
     default_settings = read_properties("model/ALS")
     search_space = read_properties("search/ALS")
     serves_new_users = True
+    can_update = True
     reads_query_time = False
     reads_history = True
     other_parameter_name = ("place_factors",)

@@ -28,6 +28,7 @@ class ChebyCF(ClosedForm):
     settings_class = ChebyCFSettings
     default_settings = read_properties("model/ChebyCF")
     search_space = read_properties("search/ChebyCF")
+    can_update = True
     serves_new_users = True
     reads_query_time = False
     reads_history = True

@@ -54,6 +54,7 @@ class EASE(ClosedForm):
     default_settings = read_properties("model/EASE")
     search_space = read_properties("search/EASE")
     serves_new_users = True
+    can_update = True
     reads_query_time = False
     reads_history = True
     other_parameter_name = ("weights",)

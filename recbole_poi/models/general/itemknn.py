@@ -25,6 +25,7 @@ class ItemKNN(ClosedForm):
     settings_class: ClassVar[type[Settings]] = ItemKNNSettings
     default_settings = read_properties("model/ItemKNN")
     search_space = read_properties("search/ItemKNN")
+    can_update = True
     serves_new_users = True
     reads_query_time = False
     reads_history = True

@@ -14,6 +14,7 @@ class MostVisited(ClosedForm):
 
     default_settings = read_properties("model/MostVisited")
     search_space: ClassVar = {}
+    can_update = True
     serves_new_users = True
     reveals_visitors = False
     reads_query_time = False

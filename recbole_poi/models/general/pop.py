@@ -16,6 +16,7 @@ class Pop(ClosedForm):
     """
 
     search_space: ClassVar = {}
+    can_update = True
     serves_new_users = True
     reveals_visitors = False
     reads_query_time = False

@@ -36,6 +36,7 @@ class UCF(ClosedForm):
     search_space = read_properties("search/UCF")
     reads_query_time = False
     reads_history = True
+    can_update = True
     serves_new_users = True  # The id serves only to leave out the user's own vote.
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:

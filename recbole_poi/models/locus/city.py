@@ -1,11 +1,15 @@
 """The training rows and the places, indexed for Locus's compiled loops."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from recbole_poi.data.training import TrainingData
+from recbole_poi.data.visits import Visits
 from recbole_poi.jit import jit
+
+N_PLACE_GROUPS = 10
 
 
 class InteractionIndex(NamedTuple):
@@ -44,6 +48,8 @@ class City:
         timed: Whether the rows have times.
         index: The training rows, indexed.
         points: `[3, places]` points in space, in kilometres.
+        place_group: A random group for each place. Training treats one group at a time as new.
+        by_popularity: The places, from the most visited.
     """
 
     def __init__(self, data: TrainingData, task: str) -> None:
@@ -53,6 +59,28 @@ class City:
         self.timed = data.has("timestamp")
         self.index = _build_index(data)
         self.points = np.ascontiguousarray(data.places.points_km.T, dtype=np.float32)
+        self.place_group = np.random.default_rng(0).permutation(self.n_places) % N_PLACE_GROUPS
+        by_visitors = np.argsort(-np.diff(self.index.visitor_indptr)[1:], kind="stable")
+        self.by_popularity = 1 + by_visitors
+
+    def ratings_of(self, visits: Visits) -> np.ndarray:
+        """Return the visits' own ratings, or else those of the users' training rows there."""
+        if visits.rating is not None:
+            return visits.rating
+        ratings = np.full(len(visits), np.nan)
+        if self._ratings is not None:
+            pairs, means = self._ratings
+            wanted = visits.user * self.n_places + visits.place
+            at = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)
+            ratings = np.where(pairs[at] == wanted, means[at], np.nan)
+        return ratings
+
+    @cached_property
+    def _ratings(self) -> tuple[np.ndarray, np.ndarray] | None:
+        if (ratings := self.data.known_rating) is None:
+            return None
+        means = self.data.pair_means(ratings).tocoo()
+        return means.row.astype(np.int64) * self.n_places + means.col, means.data
 
 
 def _build_index(data: TrainingData) -> InteractionIndex:
@@ -88,3 +116,11 @@ def rows_before(index: InteractionIndex, place: int, now: int) -> tuple[int, int
     start = index.row_indptr[place]
     times = index.row_times[start : index.row_indptr[place + 1]]
     return start, start + np.searchsorted(times, now)
+
+
+@jit
+def squared_distances(points: np.ndarray, origin: np.ndarray, out: np.ndarray) -> None:
+    """Write the squared distance from a point to each of `[3, n]` points."""
+    x, y, z = origin
+    for i in range(len(out)):
+        out[i] = (points[0, i] - x) ** 2 + (points[1, i] - y) ** 2 + (points[2, i] - z) ** 2

@@ -1,7 +1,6 @@
 """Explaining recommendations by ablation: which features does a place's score depend on?"""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -27,15 +26,17 @@ def score_drops(
     """
     names = (name.split(".") for name in extractor.names)
     reasons = [extractor.groups[group].reason_for(column) for group, column in names]
-    scores = rank(candidates)
-    features = candidates.features.astype(np.float32)
-    means = features.mean(axis=1, keepdims=True)
-    drops = {}
-    for reason in dict.fromkeys(reasons):
-        is_ablated = is_shown[:, :, None] & np.array([other is reason for other in reasons])
-        ablated = replace(candidates, features=np.where(is_ablated, means, features))
-        drops[reason] = (scores - rank(ablated)).numpy()
-    return drops
+    kinds = list(dict.fromkeys(reasons))
+
+    # The first copy of the batch is left whole, and each other one loses a kind of reason.
+    is_lost = np.array([[reason is kind for reason in reasons] for kind in [None, *kinds]])
+    fields = {name: np.concatenate([own] * len(is_lost)) for name, own in vars(candidates).items()}
+    copies = fields["features"].reshape(len(is_lost), *candidates.features.shape)
+    query, slot = is_shown.nonzero()
+    means = torch.from_numpy(candidates.features).float().mean(dim=1).half().numpy()
+    copies[:, query, slot] = np.where(is_lost[:, None], means[query], copies[0, query, slot])
+    scores = rank(CandidateBatch(**fields)).numpy().reshape(len(is_lost), *is_shown.shape)
+    return dict(zip(kinds, scores[0] - scores[1:], strict=True))
 
 
 def sentences(user: UserContext, place: int, drops: Mapping[Reason, float]) -> list[str]:

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from recbole_poi.config.run_settings import NEXT
 from recbole_poi.data.cache import Arrays
 from recbole_poi.data.visits import DAY, HOUR, Histories, is_weekend
 from recbole_poi.errors import RunFolderError
 from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.features.base import FeatureInputs
+from recbole_poi.models.locus.features.question import Question
 from recbole_poi.models.locus.features.registry import GROUPS
-from recbole_poi.models.locus.features.repeat import Repeat
 from recbole_poi.models.locus.queries import QueryBatch, build_queries
-from recbole_poi.models.locus.retrieval import retrieval_scores, select_candidates
+from recbole_poi.models.locus.retrieval import Retriever
 from recbole_poi.ops.indexing import slices
 
 N_CONTEXT = 10
-_CELLS_PER_BLOCK = 1 << 18
+RETRIEVAL = "retrieval"  # The key of its weights among the tables.
+_QUERIES_PER_BLOCK = 32
 
 # By group, the arrays that its `fit` returned.
 GroupTables = dict[str, Arrays]
@@ -40,6 +41,15 @@ class CandidateBatch:
     features: np.ndarray
     context: np.ndarray
     last_place: np.ndarray
+
+
+class Retrieved(NamedTuple):
+    """Each query's pool with its retrieval scores, and the slots of the candidates among it."""
+
+    places: np.ndarray
+    scores: np.ndarray
+    slots: np.ndarray
+    is_allowed: np.ndarray
 
 
 def feature_names(groups: Iterable[str]) -> list[str]:
@@ -64,38 +74,50 @@ class FeatureExtractor:
             for name, group in GROUPS.items()
             if any(feature.startswith(f"{name}.") for feature in names)
         }
+        self.retriever = Retriever(city, self.groups, self.size)
         computed = feature_names(self.groups)
         if unknown := set(names) - set(computed):
             raise RunFolderError(f"This Locus needs the feature {min(unknown)}, which is not here.")
+        self._first = {name.split(".")[0]: at for at, name in reversed(list(enumerate(names)))}
         self._columns = None if computed == self.names else list(map(computed.index, names))
 
     def blocks(self, n_queries: int) -> list[slice]:
-        """Cut queries into blocks whose tables over all places stay small."""
-        return slices(n_queries, max(4, _CELLS_PER_BLOCK // self.city.n_places))
+        """Cut queries into blocks whose features fit in a processor's cache."""
+        return slices(n_queries, _QUERIES_PER_BLOCK)
 
     def extract(
-        self, histories: Histories, tables: GroupTables
-    ) -> tuple[CandidateBatch, np.ndarray]:
-        """Return the candidates with their features, and every place's retrieval score."""
-        queries = build_queries(histories, self.city.n_places, timed=self.city.timed)
-        inputs = FeatureInputs(queries, self.city, tables)
-        scores = retrieval_scores(inputs, self.groups)
-        places = select_candidates(
-            histories,
-            scores,
-            self.size,
-            revisits=self.city.task == NEXT,
-            habit=Repeat.name in self.groups,
-        )
+        self, histories: Histories, tables: GroupTables, hidden_group: np.ndarray | None = None
+    ) -> tuple[CandidateBatch, Retrieved]:
+        """Return the candidates with their features, and the pool that they were drawn from."""
+        queries = build_queries(histories, self.city, hidden_group)
+        pool = self.retriever.pool(queries)
+        scores = self.retriever.scores(queries, pool, tables.get(RETRIEVAL, {}).get("weights"))
+        slots = self.retriever.shortlist(pool, scores)
+        inputs = FeatureInputs(queries, self.city, tables, pool.take(slots))
+        places = inputs.pool.places
         parts = [group.compute(inputs, places) for group in self.groups.values()]
+        if Question.name in self.groups:
+            for group, part in zip(self.groups.values(), parts, strict=True):
+                if group.from_visits:
+                    part[inputs.pool.visitors == 0] = 0
         features = np.concatenate(parts, axis=2, dtype=np.float32)
         if self._columns is not None:
             features = features.take(self._columns, axis=2)
         # NumPy converts to half precision in software, ten times as slowly.
         features = torch.from_numpy(features).half().numpy()
-        return CandidateBatch(
+        candidates = CandidateBatch(
             places, features, _context(queries), queries.recent_places[:, 0]
-        ), scores
+        )
+        return candidates, Retrieved(pool.places, scores, slots, inputs.pool.is_allowed)
+
+    def penalties(self, features: torch.Tensor) -> torch.Tensor | float:
+        """Return what the groups take off the network's scores."""
+        return sum(
+            group.penalty(
+                features[:, :, self._first[name] : self._first[name] + len(group.columns)]
+            )
+            for name, group in self.groups.items()
+        )
 
 
 def _context(queries: QueryBatch) -> np.ndarray:

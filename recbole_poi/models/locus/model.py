@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import torch
 from pydantic import Field
@@ -18,6 +19,7 @@ from recbole_poi.config.run_settings import DISCOVER, NEXT
 from recbole_poi.config.schema import Settings
 from recbole_poi.config.yaml_files import read_properties
 from recbole_poi.data.cache import Arrays
+from recbole_poi.data.changes import Changes
 from recbole_poi.data.visits import Histories
 from recbole_poi.errors import DataError
 from recbole_poi.host.dataset import PlaceDataset
@@ -27,23 +29,34 @@ from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.context import UserContext
 from recbole_poi.models.locus.explain import score_drops, sentences
 from recbole_poi.models.locus.extractor import (
+    RETRIEVAL,
     CandidateBatch,
     FeatureExtractor,
     GroupTables,
+    Retrieved,
     feature_names,
 )
 from recbole_poi.models.locus.features.category import CategorySimilarity
+from recbole_poi.models.locus.features.own_ratings import OwnRatings
 from recbole_poi.models.locus.features.registry import GROUPS, default_groups
 from recbole_poi.models.locus.migration import from_version_1
 from recbole_poi.models.locus.ranker import Ranker
-from recbole_poi.models.locus.training_data import fit_tables, make_examples, sample_queries
+from recbole_poi.models.locus.training_data import (
+    fit_retrieval,
+    fit_tables,
+    make_examples,
+    sample_queries,
+)
 from recbole_poi.ops.parallel import parallel_map
+from recbole_poi.ops.shortlists import Shortlists
 
 _SAMPLE_FOR_SCALE = 2000
 _MAX_AVERAGED_STEPS = 500
 # Places off the shortlist follow it, in the order of their retrieval scores.
 _MIN_CANDIDATE_SCORE = -60.0
 _OTHERS_SCORE = -100.0
+_FILTERED_SCORE = -1e4
+_MAX_KEPT_BYTES = 1 << 30  # Of validation shortlists, which are the same in every epoch.
 
 
 class LocusSettings(Settings):
@@ -77,6 +90,8 @@ class Locus(FullSortMixin, GeneralRecommender):
     reads_text = True
     reads_query_time = True
     serves_new_users = True
+    gives_shortlists = True
+    can_update = True
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
         super().__init__(config, dataset)
@@ -89,10 +104,13 @@ class Locus(FullSortMixin, GeneralRecommender):
         self.notes = (f"Signals: {', '.join(groups)}.",)
         self.tables: GroupTables = {}
         self.examples: Arrays = {}
+        self._extracted: dict[bytes, tuple[CandidateBatch, Retrieved]] = {}
+        self._remembers = False
         self._build(feature_names(groups))
 
     def _build(self, names: Sequence[str]) -> None:
         self.extractor = FeatureExtractor(self.city, names, self.config.shortlist_size)
+        self.reads_ratings = OwnRatings.name in self.extractor.groups
         categories = sp.csr_array((self.n_items, 0))
         if CategorySimilarity.name in self.extractor.groups:
             categories = self.city.data.places.category_matrix
@@ -115,7 +133,10 @@ class Locus(FullSortMixin, GeneralRecommender):
             reveal_time=config.query_time == "target",
         )
         with dataset.training.timer.timed("features"):
-            self.examples = make_examples(queries, self.extractor, tables)
+            retrieval = fit_retrieval(queries, self.extractor, rng)
+            for own in (self.tables, *tables):
+                own[RETRIEVAL] = retrieval
+            self.examples = make_examples(queries, self.extractor, tables, rng)
         sample = rng.permutation(len(self.examples["features"]))[:_SAMPLE_FOR_SCALE]
         self.ranker.standardize_for(torch.from_numpy(self.examples["features"][sample]))
 
@@ -131,27 +152,58 @@ class Locus(FullSortMixin, GeneralRecommender):
         if rate := self.config.signal_dropout:  # A dropped feature is its mean for a whole list.
             dropped = torch.rand_like(fields["features"][:, :1].float()) < rate
             fields["features"] = torch.where(dropped, self.ranker.mean, fields["features"])
-        log_probabilities = self.ranker(**fields).log_softmax(dim=1)
-        labels = interaction["labels"]
+        scores = self.ranker(**fields).masked_fill(~interaction["is_allowed"], _FILTERED_SCORE)
+        log_probabilities = scores.log_softmax(dim=1)
+        labels = interaction["labels"].float()
         return -((log_probabilities * labels).sum(dim=1) / labels.sum(dim=1).sqrt()).mean()
 
     def after_step(self) -> None:
         """Update the moving average of the weights."""
         self.ema_ranker.update_parameters(self.ranker)
 
-    def full_sort_predict(self, interaction: Query) -> torch.Tensor:
-        """Score every place."""
-        histories = interaction.histories
+    def take_over(self, earlier: Any, dataset: PlaceDataset, changes: Changes) -> None:
+        """Keep the network, and bring the groups' tables up to date."""
+        self._build(earlier.extractor.names)
+        self.tables = dict(earlier.tables)
+        for name, group in self.extractor.groups.items():
+            self.tables[name] = group.update(earlier.tables.get(name, {}), changes)
+        weights = earlier.state_dict()
+        if CategorySimilarity.name in self.extractor.groups:
+            before = pd.Index(earlier.city.data.places.category_names)
+            rows = torch.from_numpy(before.get_indexer(dataset.training.places.category_names))
+            for key in [key for key in weights if key.endswith("categories.weight")]:
+                weights[key] = weights[key].cpu()[rows] * (rows >= 0)[:, None]
+        self.load_state_dict(weights)
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Keep the features of what is scored in this block."""
+        self._remembers = True
+        try:
+            yield
+        finally:
+            self._remembers, self._extracted = False, {}
+
+    def finish_training(self) -> None:
+        """Let go of the training examples and of the validation shortlists."""
+        self.examples, self._extracted = {}, {}
+
+    def score_shortlists(self, histories: Histories) -> Shortlists:
+        """Score the candidates by the network, and the rest of the pool by retrieval."""
         blocks = [histories.take(block) for block in self.extractor.blocks(len(histories))]
-        return torch.cat(list(parallel_map(self._score, blocks)))
+        places, scores = zip(*parallel_map(self._score, blocks), strict=True)
+        return Shortlists(np.vstack(places), np.vstack(scores), self.n_items)
+
+    def full_sort_predict(self, interaction: Query) -> torch.Tensor:
+        """Score every place. Those outside the pool tie."""
+        return torch.from_numpy(self.score_shortlists(interaction.histories).dense())
 
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Word the features that raised each place's score. A place off the shortlist has none."""
         explanations = super().explain(histories, places)
-        extract = partial(self.extractor.extract, tables=self.tables)
         for block in self.extractor.blocks(len(histories)):
             some = histories.take(block)
-            [(candidates, _)] = parallel_map(extract, [some])
+            [(candidates, _)] = parallel_map(self._extract, [some])
             shown = np.where(places[block] > 0, places[block], -1)
             matches = candidates.places[:, :, None] == shown[:, None]
             drops = score_drops(self._rank, candidates, self.extractor, matches.any(axis=2))
@@ -199,15 +251,34 @@ class Locus(FullSortMixin, GeneralRecommender):
     def _rank(self, candidates: CandidateBatch) -> torch.Tensor:
         """Return the network's `[queries, candidates]` scores, on the CPU."""
         fields = (torch.from_numpy(values).to(self.device) for values in vars(candidates).values())
-        return self.ema_ranker(*fields).cpu()
+        penalties = self.extractor.penalties(torch.from_numpy(candidates.features))
+        return self.ema_ranker(*fields).cpu() - penalties
 
-    def _score(self, histories: Histories) -> torch.Tensor:
-        candidates, retrieved = self.extractor.extract(histories, self.tables)
-        ranked = self._rank(candidates).log_softmax(dim=1).clamp(min=_MIN_CANDIDATE_SCORE)
-        scores = torch.from_numpy(retrieved).log_().add_(_OTHERS_SCORE)
-        return scores.scatter_(1, torch.from_numpy(candidates.places), ranked)
+    @torch.no_grad()
+    def _score(self, histories: Histories) -> tuple[np.ndarray, np.ndarray]:
+        candidates, retrieved = self._extract(histories)
+        ranked = self._rank(candidates).masked_fill(
+            ~torch.from_numpy(retrieved.is_allowed), _FILTERED_SCORE
+        )
+        ranked = ranked.log_softmax(dim=1).clamp(min=_MIN_CANDIDATE_SCORE)
+        behind = retrieved.scores - retrieved.scores.max(axis=1, keepdims=True)
+        scores = behind.astype(np.float32) + np.float32(_OTHERS_SCORE)
+        np.put_along_axis(scores, retrieved.slots, ranked.numpy(), axis=1)
+        return retrieved.places, scores
+
+    def _extract(self, histories: Histories) -> tuple[CandidateBatch, Retrieved]:
+        """Extract features, or reuse those of validation cases, or of cases being explained."""
+        if not (self.examples or self._remembers):
+            return self.extractor.extract(histories, self.tables)
+        key, kept = histories.digest(), self._extracted
+        extracted = kept.get(key) or self.extractor.extract(histories, self.tables)
+        size = extracted[0].features.nbytes + 2 * extracted[1].places.nbytes
+        if size * len(kept) < _MAX_KEPT_BYTES:
+            kept[key] = extracted
+        return extracted
 
 
 def _is_blank(arrays: Arrays) -> bool:
-    """Return whether a group's fitted numbers are all zero, counts of people aside."""
-    return not any(array.any() for array in arrays.values() if array.dtype.kind == "f")
+    """Return whether a group fitted real numbers, and all of them are zero."""
+    numbers = [array for array in arrays.values() if array.dtype.kind == "f"]
+    return bool(numbers) and not any(array.any() for array in numbers)

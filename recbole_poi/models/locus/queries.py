@@ -1,12 +1,16 @@
 """A batch of histories as plain arrays, which compiled loops can read."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from recbole_poi.config.run_settings import DISCOVER
 from recbole_poi.data.visits import DAY, HOUR, Histories
 from recbole_poi.jit import jit
+from recbole_poi.models.locus.city import City
 
 _MAX_RECENT_PLACES = 100
 _MAX_HISTORY = 2000
@@ -36,6 +40,10 @@ class QueryBatch(NamedTuple):
         local_now: The same on the local clock.
         recent_places: `[queries, 100]`, the distinct places visited, latest first, padded with 0.
         weights: `[queries, 100, weightings]`, summing to one over a query's recent places.
+        rating: The rating of each row of `place`, or NaN.
+        allowed: `[queries, places]`, true where the filters allow. It is empty if there are none.
+        new_only: Whether visited places are left out.
+        hidden_group: In training, the group of places that each query treats as new, or -1.
     """
 
     user: np.ndarray
@@ -48,11 +56,17 @@ class QueryBatch(NamedTuple):
     local_time: np.ndarray
     recent_places: np.ndarray
     weights: np.ndarray
+    rating: np.ndarray
+    allowed: np.ndarray
+    new_only: bool
+    hidden_group: np.ndarray
 
 
-def build_queries(histories: Histories, n_places: int, *, timed: bool) -> QueryBatch:
-    """Summarise histories, none of them empty."""
-    visits = histories.visits
+def build_queries(histories: Histories, city: City, hidden_group: np.ndarray | None) -> QueryBatch:
+    """Summarise histories, none of them empty. No row outside them is left in reach."""
+    start = np.maximum(histories.start, histories.stop - _MAX_HISTORY)
+    histories = replace(histories, start=start).detached()
+    visits, timed = histories.visits, city.timed
     if timed:
         time, local_time = visits.clocks()
         now = histories.now()
@@ -60,10 +74,24 @@ def build_queries(histories: Histories, n_places: int, *, timed: bool) -> QueryB
     else:
         time = local_time = np.zeros(len(visits), dtype=np.int64)
         now = local_now = np.zeros(len(histories), dtype=np.int64)
-    start = np.maximum(histories.start, histories.stop - _MAX_HISTORY)
-    recent = _recent_places(visits.place, time, start, histories.stop, now, n_places, timed)
-    rows = visits.place, time, local_time
-    return QueryBatch(histories.user, start, histories.stop, now, local_now, *rows, *recent)
+    start, stop = histories.start, histories.stop
+    recent_places, weights = _recent_places(visits.place, time, start, stop, now, timed)
+    return QueryBatch(
+        user=histories.user,
+        start=start,
+        stop=stop,
+        now=now,
+        local_now=local_now,
+        place=visits.place,
+        time=time,
+        local_time=local_time,
+        recent_places=recent_places,
+        weights=weights,
+        rating=city.ratings_of(visits),
+        allowed=np.zeros((0, 0), dtype=bool) if histories.allowed is None else histories.allowed,
+        new_only=histories.new_only or city.task == DISCOVER,
+        hidden_group=np.full(len(start), -1) if hidden_group is None else hidden_group,
+    )
 
 
 @jit
@@ -73,21 +101,20 @@ def _recent_places(
     start: np.ndarray,
     stop: np.ndarray,
     now: np.ndarray,
-    n_places: int,
     timed: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     places = np.zeros((len(start), _MAX_RECENT_PLACES), dtype=np.int64)
     all_weights = np.zeros((*places.shape, N_WEIGHTINGS), dtype=np.float32)
-    slot_of = np.full(n_places, -1)
     for query in range(len(start)):
         weights = all_weights[query]
         n_filled = 0
         for row in range(stop[query] - 1, start[query] - 1, -1):
-            slot = slot_of[place[row]]
-            if slot < 0:
+            slot = 0
+            while slot < n_filled and places[query, slot] != place[row]:
+                slot += 1
+            if slot == n_filled:
                 if n_filled == _MAX_RECENT_PLACES:
                     continue
-                slot = slot_of[place[row]] = n_filled
                 n_filled += 1
                 places[query, slot] = place[row]
                 weights[slot, Weighting.latest] = 0.75**slot
@@ -96,7 +123,6 @@ def _recent_places(
             weights[slot, Weighting.ever] += 1
             weights[slot, Weighting.days] += 1 / (1 + days / 2) ** 2
             weights[slot, Weighting.months] += 1 / (1 + days / 180) ** 2
-        slot_of[places[query]] = -1
         weights[:, Weighting.ever] **= 0.5
         weights[:, Weighting.months] **= 0.5
         weights /= weights.sum(axis=0)
@@ -114,3 +140,13 @@ def hours_apart(first: int, second: int, period: int) -> float:
 def rational_kernel(distance: float, width: float) -> float:
     """Return a bell curve with long tails: 1 at no distance, and a quarter at `width`."""
     return 1 / (1 + (distance / width) ** 2) ** 2
+
+
+def column_numbers(columns: Sequence[str]) -> Any:
+    """Return an enumeration of columns, by which compiled loops can index them."""
+    return IntEnum("Column", list(columns), start=0)
+
+
+def per_weighting(prefix: str) -> list[str]:
+    """Return the names of a feature that comes once for each `Weighting`."""
+    return [f"{prefix}_{weighting.name}" for weighting in Weighting]

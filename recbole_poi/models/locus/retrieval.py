@@ -1,96 +1,105 @@
-"""Retrieval: a cheap score of every place, and the shortlist of candidates that it picks."""
+"""Retrieval: a pool of places from the indexes, and the shortlist that a linear model picks."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+import torch
 
 from recbole_poi.config.run_settings import DISCOVER, NEXT
-from recbole_poi.data.visits import Histories
-from recbole_poi.jit import jit
-from recbole_poi.models.locus.features.base import FeatureInputs
-from recbole_poi.models.locus.features.geo import Distance, squared_distances
-from recbole_poi.models.locus.features.neighbours import Neighbours, Vote, neighbour_votes
-from recbole_poi.models.locus.features.transitions import Move, Transitions, transition_shares
-from recbole_poi.models.locus.queries import QueryBatch, Weighting
-from recbole_poi.ops.topk import top_places
+from recbole_poi.models.locus.city import City
+from recbole_poi.models.locus.features.base import FeatureGroup
+from recbole_poi.models.locus.features.geo import Distance
+from recbole_poi.models.locus.features.neighbours import Neighbours
+from recbole_poi.models.locus.features.repeat import Repeat
+from recbole_poi.models.locus.features.transitions import Transitions
+from recbole_poi.models.locus.features.trend import Trend
+from recbole_poi.models.locus.pool import Move, Pool, Sources, Vote, gather_pool
+from recbole_poi.models.locus.queries import QueryBatch
 
 _WIDTH_KM = {NEXT: 0.5, DISCOVER: 2.0}
-_PLACES_FOR_DENSITY = 24
+_POOL_PER_CANDIDATE, _MIN_POOL = 4, 768
+_ORIGINS, _NEAREST = 3, 48  # So many places around each of the latest ones join the pool.
+_TIER = 1e3  # More than any difference of scores.
+_PENALTY = 1e-3
 
 
-def retrieval_scores(inputs: FeatureInputs, groups: Collection[str]) -> np.ndarray:
-    """Return positive `[queries, places]` scores: others' votes and moves, times nearness."""
-    scores = np.ones((len(inputs.queries.user), inputs.city.n_places), dtype=np.float32)
-    if Neighbours.name in groups:
-        _set_to_votes(scores, *inputs.once(neighbour_votes))
-    if Transitions.name in groups:
-        scores += 100 * inputs.once(transition_shares)[:, :, Move.around_latest]
-    if Distance.name in groups:
-        _weigh_by_density(scores, inputs.queries, inputs.city.points, _WIDTH_KM[inputs.city.task])
-    return scores
+class Retriever:
+    """Draws shortlists, from the groups of features that are in use."""
+
+    def __init__(self, city: City, groups: Mapping[str, FeatureGroup], size: int) -> None:
+        self.city, self.size = city, size
+        self.pool_size = min(max(_POOL_PER_CANDIDATE * size, _MIN_POOL), city.n_places - 1)
+        self.trend: Any = groups.get(Trend.name)
+        self.sources = Sources(
+            votes=Neighbours.name in groups,
+            moves=Transitions.name in groups,
+            width_km=_WIDTH_KM[city.task] if Distance.name in groups else 0.0,
+            n_habits=max(1, 2 * size // 3) if Repeat.name in groups else 0,
+            revisits=city.task == NEXT,
+        )
+
+    def pool(self, queries: QueryBatch) -> Pool:
+        """Return the best places by the rough score. Popular and nearby ones always compete."""
+        popular = self.city.by_popularity[: self.pool_size]
+        further = np.tile(popular, (len(queries.user), 1))
+        if self.sources.width_km and len(popular) < self.city.n_places - 1:
+            nearby = self.city.data.places.nearest(queries.recent_places[:, :_ORIGINS], _NEAREST)
+            further = np.hstack([further, nearby.reshape(len(further), -1)])
+        return gather_pool(queries, self.city, self.sources, further, self.pool_size)
+
+    def evidence(self, queries: QueryBatch, pool: Pool) -> np.ndarray:
+        """Return `[columns, queries, places]` logarithms, that of the rough score first."""
+        columns = [
+            pool.rough,
+            pool.density,
+            pool.squared_km + 0.01,
+            pool.visitors * self.sources.votes + 1,
+            pool.votes[:, :, Vote.neighbours_ever] + 1e-3,
+            pool.votes[:, :, Vote.neighbours_latest] + 1e-3,
+            pool.votes[:, :, Vote.close_neighbours_ever] + 1e-3,
+            pool.votes[:, :, Vote.walk] + 1e-5,
+            pool.moves[:, :, Move.around_latest] + 1e-3,
+        ]
+        logarithms = np.log(np.stack(columns))
+        if self.trend is None:
+            return logarithms
+        momentum = self.trend.momentum(queries, pool.places) * (pool.visitors > 0)[:, :, None]
+        return np.concatenate([logarithms, np.moveaxis(momentum, 2, 0)])
+
+    def scores(self, queries: QueryBatch, pool: Pool, weights: np.ndarray | None) -> np.ndarray:
+        """Return the linear model's scores or, with no weights, the rough score's logarithm."""
+        if weights is None:
+            return np.log(pool.rough)
+        return np.einsum("c,cqp->qp", weights, self.evidence(queries, pool))
+
+    def shortlist(self, pool: Pool, scores: np.ndarray) -> np.ndarray:
+        """Return the slots of the candidates: habits, then allowed places, then any others.
+
+        The others fill a list, so that the ranker sees one as long as those it was trained on.
+        """
+        tier = pool.is_habit.astype(np.float32) + pool.is_allowed + (pool.places > 0)
+        return np.argpartition(-(scores + _TIER * tier), self.size - 1, axis=1)[:, : self.size]
 
 
-@jit
-def _set_to_votes(scores: np.ndarray, visitors: np.ndarray, votes: np.ndarray) -> None:
-    """Score by neighbours' votes, over a floor of popularity that lets in any place."""
-    for query in range(len(scores)):
-        row = scores[query]
-        highest = np.float32(0)
-        for place in range(len(row)):
-            vote = votes[query, place]
-            row[place] = vote[Vote.neighbours_ever] + vote[Vote.neighbours_latest]
-            highest = max(highest, row[place])
-        scale = np.float32(20 / (highest + 1e-9))
-        for place in range(len(row)):
-            floor = np.float32(0.1) * np.sqrt(visitors[query, place] + np.float32(1))
-            row[place] = scale * row[place] + floor
+def fit_weights(evidence: np.ndarray, competes: np.ndarray, is_target: np.ndarray) -> np.ndarray:
+    """Fit a softmax over each pool's competing places, starting from the rough score."""
+    columns = torch.from_numpy(evidence).flatten(1)
+    barred = torch.from_numpy(np.where(competes, 0, -_TIER).astype(np.float32))
+    labels = torch.from_numpy(
+        is_target / np.maximum(is_target.sum(axis=1, keepdims=True), 1)
+    ).float()
+    start = torch.eye(len(columns))[0]
+    weights = start.clone().requires_grad_()
+    optimizer = torch.optim.LBFGS([weights], max_iter=40, line_search_fn="strong_wolfe")
 
+    def loss() -> torch.Tensor:
+        optimizer.zero_grad()
+        scores = (weights @ columns).view_as(labels) + barred
+        value = -(scores.log_softmax(dim=1) * labels).sum() / labels.sum().clamp(min=1)
+        value = value + _PENALTY * (weights - start).square().sum()
+        value.backward()
+        return value
 
-@jit
-def _weigh_by_density(
-    scores: np.ndarray, queries: QueryBatch, points: np.ndarray, km: float
-) -> None:
-    """Multiply each score by the root of a kernel density around the user's latest places."""
-    squared = np.empty(scores.shape[1], dtype=np.float32)
-    density = np.empty_like(squared)
-    width = np.float32(km**2)
-    for query in range(len(scores)):
-        density[:] = 1e-6
-        for slot, recent in enumerate(queries.recent_places[query, :_PLACES_FOR_DENSITY]):
-            if recent == 0:
-                break
-            squared_distances(points, points[:, recent], squared)
-            weights = queries.weights[query, slot]
-            weight = width * (weights[Weighting.ever] + weights[Weighting.latest])
-            for place in range(len(density)):
-                density[place] += weight / (width + squared[place])
-        scores[query] *= np.sqrt(density)
-
-
-def select_candidates(
-    histories: Histories, scores: np.ndarray, size: int, *, revisits: bool, habit: bool
-) -> np.ndarray:
-    """Return `[queries, size]` shortlists, padded with 0.
-
-    Without `revisits`, visited places are kept off. With `habit`, the likeliest of them get up to
-    two thirds of the list. Places that the histories' filters allow come first. If they are too
-    few, others fill the list, so that the ranker sees one as long as those it was trained on.
-    """
-    query, rows = histories.rows()
-    visited = query * scores.shape[1] + histories.visits.place[rows]
-    scores = scores.copy()
-    if histories.allowed is not None:
-        # This puts the others below zero, in the same order.
-        np.divide(-1, scores, out=scores, where=~histories.allowed)
-    if not revisits:
-        scores.put(visited, -np.inf)
-    elif habit:
-        recency = np.full_like(scores, -np.inf)
-        recency.put(visited, 0)
-        age = histories.stop[query] - rows
-        np.add.at(recency.ravel(), visited, (age + 5).astype(np.float32) ** -0.7)
-        if histories.allowed is not None:
-            recency[~histories.allowed] = -np.inf
-        np.put_along_axis(scores, top_places(recency, max(1, 2 * size // 3)), np.inf, axis=1)
-    scores[:, 0] = -np.inf
-    return top_places(scores, size)
+    optimizer.step(loss)
+    return weights.detach().numpy()

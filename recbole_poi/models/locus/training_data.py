@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from recbole_poi.config.run_settings import DISCOVER
@@ -17,7 +18,11 @@ from recbole_poi.errors import DataError
 from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.extractor import FeatureExtractor, GroupTables
 from recbole_poi.models.locus.features.base import FeatureGroup
+from recbole_poi.models.locus.features.question import Question
 from recbole_poi.models.locus.features.registry import GROUPS
+from recbole_poi.models.locus.queries import build_queries
+from recbole_poi.models.locus.questions import Kind, ask, extra_shares
+from recbole_poi.models.locus.retrieval import fit_weights
 from recbole_poi.ops.indexing import count_matrix, spans
 from recbole_poi.ops.parallel import parallel_map
 
@@ -28,6 +33,7 @@ _MIN_HISTORY_SHARE = 0.3
 # Its targets are the rows after it, up to this share of its length: what 70/10/20 holds out.
 _HORIZON = 0.43
 _QUERIES_PER_USER = 8
+_QUERIES_FOR_RETRIEVAL = 2000
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,17 @@ class TrainingQueries:
 
     histories: Histories
     targets: sp.csr_array
+
+    def first_visits(self) -> np.ndarray:
+        """Mark the queries of `next` whose target is new to their user."""
+        visits = self.histories.visits
+        is_repeat = pd.Series(visits.user * self.targets.shape[1] + visits.place).duplicated()
+        return ~is_repeat.to_numpy()[self.histories.stop]
+
+    def are_targets(self, queries: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Mark, of `[queries, n]` places, each query's own targets."""
+        cells = np.repeat(queries, places.shape[1]), places.ravel()
+        return self.targets[cells].reshape(places.shape) > 0
 
 
 def fold_of_users(n_users: int) -> np.ndarray:
@@ -73,7 +90,7 @@ def sample_queries(
     data: TrainingData, task: str, rng: np.random.Generator, *, most: int, reveal_time: bool
 ) -> TrainingQueries:
     """Cut users' training rows into a history and what came next, as the task's own cases are."""
-    visits = data.visits
+    visits = replace(data.visits, rating=data.rating)
     if not data.in_order:
         visits = visits.take(np.lexsort((rng.random(len(visits)), visits.user)))
     n_before = np.arange(len(visits)) - visits.first_row
@@ -91,28 +108,75 @@ def sample_queries(
     return TrainingQueries(histories_before(visits, rows, reveal_time=reveal_time), targets)
 
 
-def make_examples(
-    queries: TrainingQueries, extractor: FeatureExtractor, tables: list[GroupTables]
+def fit_retrieval(
+    queries: TrainingQueries, extractor: FeatureExtractor, rng: np.random.Generator
 ) -> Arrays:
-    """Return the fields of `CandidateBatch` and `labels`, for the shortlists that hold a target."""
-    histories = queries.histories
-    fold = fold_of_users(extractor.city.data.shape[0])[histories.user]
+    """Fit the weights by which retrieval picks places that are new to a user."""
+    retriever = extractor.retriever
+    sample = rng.permutation(np.flatnonzero(queries.first_visits()))[:_QUERIES_FOR_RETRIEVAL]
+    if not len(sample):
+        return {}
 
-    def extract(block: np.ndarray) -> Arrays:
-        candidates, _ = extractor.extract(histories.take(block), tables[fold[block[0]]])
-        labels = np.take_along_axis(queries.targets[block].toarray(), candidates.places, axis=1)
+    def gather(block: slice) -> tuple[np.ndarray, ...]:
+        histories = replace(queries.histories.take(sample[block]), new_only=True)
+        batch = build_queries(histories, extractor.city, None)
+        pool = retriever.pool(batch)
+        is_target = queries.are_targets(sample[block], pool.places) & pool.is_allowed
+        return retriever.evidence(batch, pool), pool.is_allowed, is_target
+
+    parts = zip(*parallel_map(gather, extractor.blocks(len(sample))), strict=True)
+    return {"weights": fit_weights(*(np.concatenate(part, axis=-2) for part in parts))}
+
+
+def _questions(
+    queries: TrainingQueries, extractor: FeatureExtractor, rng: np.random.Generator
+) -> dict[Kind, np.ndarray]:
+    """Return the queries that are asked in each way."""
+    everything = np.arange(len(queries.histories))
+    asked = {Kind.PLAIN: everything}
+    if Question.name in extractor.groups:
+        for kind, share in extra_shares(extractor.city).items():
+            is_asked = rng.random(len(everything)) < share
+            asked[kind] = everything[
+                is_asked & queries.first_visits() if kind == Kind.FIRST_VISIT else is_asked
+            ]
+    return asked
+
+
+def make_examples(
+    queries: TrainingQueries,
+    extractor: FeatureExtractor,
+    tables: list[GroupTables],
+    rng: np.random.Generator,
+) -> Arrays:
+    """Return the fields of `CandidateBatch`, `is_allowed` and `labels`, for lists with a target."""
+    city = extractor.city
+    fold = fold_of_users(city.data.shape[0])[queries.histories.user]
+    blocks = [
+        (kind, members[block], rng.spawn(1)[0])
+        for kind, asked in _questions(queries, extractor, rng).items()
+        for members in (asked[fold[asked] == number] for number in range(_FOLDS))
+        for block in extractor.blocks(len(members))
+    ]
+    n_asked = sum(len(block) for _, block, _ in blocks)
+
+    def extract(work: tuple[Kind, np.ndarray, np.random.Generator]) -> Arrays:
+        kind, block, own_rng = work
+        histories, hidden_group = queries.histories.take(block), None
+        if Question.name in extractor.groups:
+            histories, hidden_group = ask(kind, histories, queries.targets[block], city, own_rng)
+        candidates, retrieved = extractor.extract(histories, tables[fold[block[0]]], hidden_group)
+        labels = queries.are_targets(block, candidates.places) & retrieved.is_allowed
+        fields = {**vars(candidates), "is_allowed": retrieved.is_allowed, "labels": labels}
         has_target = labels.any(axis=1)
-        fields = {**vars(candidates), "labels": labels}
         return {name: values[has_target] for name, values in fields.items()}
 
-    by_fold = [np.flatnonzero(fold == number) for number in range(_FOLDS)]
-    blocks = [members[block] for members in by_fold for block in extractor.blocks(len(members))]
     examples: Arrays = {}
     n_filled = 0
     for fields in parallel_map(extract, blocks):
         for name, values in fields.items():
             if name not in examples:
-                examples[name] = np.empty((len(histories), *values.shape[1:]), dtype=values.dtype)
+                examples[name] = np.empty((n_asked, *values.shape[1:]), dtype=values.dtype)
             examples[name][n_filled : n_filled + len(values)] = values
         n_filled += len(fields["labels"])
     if not n_filled:

@@ -46,6 +46,7 @@ class GETNext(CausalScorer, SequentialRecommender):
     serves_new_users = False
     reads_query_time = False
     reads_trajectories = True
+    trains_on_trajectories = True
     needs = ("coordinates", "categories")
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:

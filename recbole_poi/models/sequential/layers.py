@@ -22,6 +22,9 @@ from recbole_poi.ops.indexing import count_matrix
 class NetworkSettings(Settings):
     embedding_size: int = Field(ge=4, multiple_of=4, description="The length of a place's vector.")
     dropout_prob: float = Field(ge=0, lt=1, description="The share of activations dropped.")
+    plateau_decay: float = Field(
+        0.2, gt=0, le=1, description="Multiplies the rate after a validation with no gain."
+    )
 
 
 class TransformerSettings(NetworkSettings):

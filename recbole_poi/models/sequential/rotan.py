@@ -99,6 +99,7 @@ class ROTAN(Causal, SequentialRecommender):
     serves_new_users = False
     reads_query_time = True
     reads_trajectories = True
+    trains_on_trajectories = True
     needs = ("coordinates",)
     grams: torch.Tensor
 

@@ -45,22 +45,26 @@ class STHGCNSettings(NetworkSettings):
 class GapAttention(nn.Module):
     """Attention over some nodes, whose messages carry codes of the gaps in hours and kilometres."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, n_gaps: int) -> None:
         super().__init__()
-        self.frequencies = nn.Parameter(torch.linspace(0, -4, _FREQUENCIES).repeat(2, 1))
-        self.phases = nn.Parameter(torch.zeros(2, _FREQUENCIES))
+        self.frequencies = nn.Parameter(torch.linspace(0, -4, _FREQUENCIES).repeat(n_gaps, 1))
+        self.phases = nn.Parameter(torch.zeros(n_gaps, _FREQUENCIES))
         self.key = nn.Linear(size, size)
         self.value = nn.Linear(size, size)
         # A code's linear layer and the key's or the value's own are one product.
-        self.code_key = nn.Parameter(0.02 * torch.randn(_HEADS, size // _HEADS, 2 * _FREQUENCIES))
-        self.code_value = nn.Parameter(0.02 * torch.randn(_HEADS, 2 * _FREQUENCIES, size // _HEADS))
+        self.code_key = nn.Parameter(
+            0.02 * torch.randn(_HEADS, size // _HEADS, n_gaps * _FREQUENCIES)
+        )
+        self.code_value = nn.Parameter(
+            0.02 * torch.randn(_HEADS, n_gaps * _FREQUENCIES, size // _HEADS)
+        )
 
     def forward(
         self, queries: torch.Tensor, nodes: torch.Tensor, members: torch.Tensor, gaps: torch.Tensor
     ) -> torch.Tensor:
         """Pool, for each query, its `members` of `nodes`, where -1 is no member.
 
-        `gaps` is `[queries, members, 2]`.
+        `gaps` is `[queries, members, n_gaps]`.
         """
         queries = queries.unflatten(1, (_HEADS, -1))
         codes = (gaps[..., None] * 10**self.frequencies + self.phases).cos().flatten(2)
@@ -89,6 +93,12 @@ class SimilarTrajectories:
             visits.place, trajectory, (len(data.places), len(starts))
         ).sign()
         self.n_places = self.by_place.sum(axis=0)
+
+    def own_before(self, users: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each user's last trajectory that ended before a time, and how many did."""
+        first = np.searchsorted(self.user, users)
+        stop = np.searchsorted((self.user << 34) + self.end, (users << 34) + times)
+        return stop - 1, stop - first
 
     def find(
         self, places: np.ndarray, users: np.ndarray, began: np.ndarray, count: int
@@ -119,6 +129,7 @@ class STHGCN(Causal, SequentialRecommender):
     serves_new_users = False
     reads_query_time = False
     reads_trajectories = True
+    trains_on_trajectories = True
     needs = ("coordinates", "categories")
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
@@ -135,8 +146,7 @@ class STHGCN(Causal, SequentialRecommender):
         self.hour_embedding = nn.Embedding(24, size // 4)
 
         self.first_query = nn.Parameter(0.1 * torch.randn(1, width))
-        self.over_checkins, self.over_trajectories = GapAttention(width), GapAttention(width)
-        self.kinds = nn.Parameter(torch.zeros(2, width))
+        self.over_checkins, self.over_trajectories = GapAttention(width, 2), GapAttention(width, 3)
         self.second_query, self.skip = nn.Linear(width, width), nn.Linear(width, width)
         self.first_output, self.second_output = (
             nn.Sequential(
@@ -167,19 +177,15 @@ class STHGCN(Causal, SequentialRecommender):
         members = _latest(rows, steps + 1, _CHECKINS_PER_TRAJECTORY)
         vectors, centres = self._first_layer(users, places, times, local_times, members)
 
-        trajectory = (steps == 0).cumsum(0) - 1
-        last_row = trajectory.bincount().cumsum(0) - 1
-        own = _latest(trajectory - 1, trajectory - trajectory[rows - position], self.n_own)
-        own = torch.where(own >= 0, last_row[own], -1)
-        asked = torch.where(members >= 0, places[members], 0), users, times[rows - steps]
-        found = self.similar.find(*(values.cpu().numpy() for values in asked), self.n_others)  # type: ignore[call-arg, arg-type]
-        needed, others = torch.from_numpy(found).to(rows.device).unique(return_inverse=True)
-        others = torch.where(needed[others] >= 0, others + len(rows), -1)
-        stored_vectors, stored_centres = self._training_trajectories()
-
-        neighbours = torch.cat([own, others], dim=1)
-        nodes = torch.cat([vectors + self.kinds[0], stored_vectors[needed] + self.kinds[1]])
-        gaps = _gaps(centres, torch.cat([centres, stored_centres[needed]])[neighbours])
+        in_window, stored = self._neighbours(users, places, times, steps, position, members)
+        needed, copies = stored.unique(return_inverse=True)
+        stored_vectors, stored_centres = (own[needed] for own in self._training_trajectories())
+        neighbours = torch.where(stored >= 0, copies + len(rows), in_window)
+        gaps = _gaps(centres, torch.cat([centres, stored_centres])[neighbours])
+        is_others = torch.arange(stored.shape[1], device=rows.device) >= self.n_own
+        # The kind of a neighbour joins the codes of its gaps.
+        gaps = torch.cat([gaps, is_others.expand_as(stored)[..., None]], dim=2)
+        nodes = torch.cat([vectors, stored_vectors])
         pooled = self.over_trajectories(self.second_query(vectors), nodes, neighbours, gaps)
         states = vectors.new_zeros(*is_real.shape, vectors.shape[1])
         states[is_real] = self.second_output((pooled + self.skip(vectors)) / 2)
@@ -188,6 +194,46 @@ class STHGCN(Causal, SequentialRecommender):
     def output_table(self) -> torch.Tensor:
         """Return each place's output weights and its bias."""
         return with_bias(self.output)
+
+    def _neighbours(
+        self,
+        users: torch.Tensor,
+        places: torch.Tensor,
+        times: torch.Tensor,
+        steps: torch.Tensor,
+        position: torch.Tensor,
+        members: torch.Tensor,
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return each query's own and then others' neighbours, as rows here or as stored ones.
+
+        The user's own are those in the window, and then the training ones from before it.
+        """
+        rows = torch.arange(len(places), device=places.device)
+        trajectory = (steps == 0).cumsum(0) - 1
+        last_row = trajectory.bincount().cumsum(0) - 1
+        n_in_window = trajectory - trajectory[rows - position]
+        own = _latest(trajectory - 1, n_in_window, self.n_own)
+        in_window = torch.where(own >= 0, last_row[own], -1)
+
+        user, began, window_began, visited = (
+            values.cpu().numpy()
+            for values in (
+                users,
+                times[rows - steps],
+                times[rows - position],
+                places[members] * (members >= 0),
+            )
+        )
+        last, n_stored, others = (
+            torch.from_numpy(values).to(rows.device)
+            for values in (
+                *self.similar.own_before(user, window_began),
+                self.similar.find(visited, user, began, self.n_others),
+            )
+        )
+        earlier = _latest(last + n_in_window, n_stored + n_in_window, self.n_own)
+        stored = torch.cat([earlier.masked_fill(own >= 0, -1), others], dim=1)
+        return nn.functional.pad(in_window, (0, self.n_others), value=-1), stored
 
     def _first_layer(
         self,
@@ -223,7 +269,7 @@ class STHGCN(Causal, SequentialRecommender):
                 rows = slice(first[0], last[-1] + 1)
                 columns = [own[rows] for own in (visits.user, visits.place, *visits.clocks())]
                 *checkins, ends, counts = (
-                    torch.from_numpy(own).to(self.kinds.device)
+                    torch.from_numpy(own).to(self.first_query.device)
                     for own in (*columns, last - first[0], last - first + 1)
                 )
                 members = _latest(ends, counts, _CHECKINS_PER_TRAJECTORY)

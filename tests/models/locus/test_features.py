@@ -55,7 +55,74 @@ def computed(data, histories, group, fitted):
     return list(GROUPS[group].columns), candidates.places, candidates.features.astype(float)
 
 
-@pytest.mark.parametrize("group", GROUPS)
+def test_every_group_has_a_reference():
+    assert set(GROUPS) == {*reference.GROUPS, "spectrum", "description", "ratings", "question"}
+
+
+def test_the_spectrum_is_a_low_pass_filter_of_each_width(histories, data, fitted):
+    visited = data.training.visited.toarray().astype(float)
+    users, degrees = (np.maximum(visited.sum(axis=axis), 1) for axis in (1, 0))
+    _, values, axes = np.linalg.svd(visited / np.sqrt(users[:, None] * degrees))
+    names, places, found = computed(data, histories, "spectrum", fitted)
+    for number in range(len(histories)):
+        case = reference_case(histories, number, data, fitted)
+        for column, name in enumerate(names):
+            weighting, width = name.split("_")
+            basis = axes[: min(int(width), np.count_nonzero(values > 0.003))]
+            signal = np.array([case.weights[weighting].get(place, 0) for place in range(91)])
+            scores = (signal / degrees**0.4) @ basis.T @ basis * degrees**0.4
+            expected = np.arcsinh(100 * scores[places[number]])
+            np.testing.assert_allclose(found[number, :, column], expected, 0.01, 0.03)
+
+
+def test_descriptions_are_compared_for_places_that_nobody_else_has_visited(town):
+    places = town.places.copy()
+    places.loc[len(places)] = ["twin", *places.iloc[0, 1:]]
+    data = SplitData.from_tables(replace(town, places=places))
+    fitted = fit_tables(City(data.training, "next"), ["description"])[-1]
+    histories = whole_histories(data.training.visits, np.array([3]))
+    names, shortlist, values = computed(data, histories, "description", fitted)
+    case = reference_case(histories, 0, data, fitted | {"text": fitted["description"]})
+    known = {visit.place for visits in case.others.values() for visit in visits}
+    for place, found in zip(shortlist[0], values[0], strict=True):
+        expected = [reference.text(case, place)[name] * (place not in known) for name in names]
+        np.testing.assert_allclose(found, expected, atol=0.01)
+    assert values.any()
+
+
+def test_dislike_is_a_shrunk_mean_of_ratings_weighted_by_likeness(data, fitted):
+    histories = whole_histories(data.training.visits, np.array([3]))
+    rows = histories.rows()[1]
+    ratings = np.where(np.arange(len(data.training.visits)) % 4, 1.0, np.nan)
+    histories = replace(histories, visits=replace(histories.visits, rating=ratings))
+    kinds = data.training.places.category_matrix.toarray()
+    kinds = kinds * np.log(91 / kinds.sum(axis=0))
+    kinds[1:] /= np.linalg.norm(kinds[1:], axis=1, keepdims=True)
+    likeness = kinds @ kinds[histories.visits.place[rows]].T
+    dislike = likeness @ ~np.isnan(ratings[rows]) / (likeness.sum(axis=1) + 2)
+    _, places, values = computed(data, histories, "ratings", fitted)
+    np.testing.assert_allclose(values[0, :, 0], np.maximum(dislike - 0.25, 0)[places[0]], atol=1e-3)
+    assert values.max() > 0.05
+
+
+def test_a_hidden_place_has_the_features_of_one_with_no_visit(data, fitted):
+    city = City(data.training, "next")
+    histories = whole_histories(data.training.visits, np.array([3]))
+    histories = replace(histories, allowed=(np.arange(91) % 2 == 0)[None])
+    extractor = FeatureExtractor(city, feature_names(GROUPS), 1000)
+    candidates, _ = extractor.extract(histories, fitted, np.array([4]))
+    places = candidates.places[0]
+    features = dict(zip(extractor.names, candidates.features[0].T, strict=True))
+    is_hidden = city.place_group[places] == 4
+    of_visits = ("crowd", "moves", "trend", "taste", "text", "opinion", "spectrum")
+    for name, values in features.items():
+        if name.startswith(of_visits):
+            assert values.any() and not values[is_hidden].any(), name
+    assert features["question.new_place"][is_hidden].all() and features["question.filtered"].all()
+    np.testing.assert_array_equal(features["question.allowed"], places % 2 == 0)
+
+
+@pytest.mark.parametrize("group", reference.GROUPS)
 def test_a_group_equals_its_reference(group, histories, data, fitted):
     names, places, values = computed(data, histories, group, fitted)
     for number in range(len(histories)):

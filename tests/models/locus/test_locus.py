@@ -142,7 +142,7 @@ def test_it_uses_what_the_data_has(source, task):
         Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", task=task
     )
     timed = {"habit"} if task == "next" else set()
-    assert set(trainer.model.extractor.groups) == {"crowd", "moves", "taste"} | timed
+    assert set(trainer.model.extractor.groups) == {"crowd", "moves", "taste", "question"} | timed
     with pytest.raises(UserError, match="input only for"):
         trained(Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", signals="text")
 

@@ -13,8 +13,9 @@ from helpers import tables, trained
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.data.tables import Tables
-from recbole_poi.models.locus.features.registry import GROUPS
 
+# The other groups serve filters, new places and large catalogues: see test_questions.py.
+GROUPS = ["habit", "crowd", "moves", "trend", "taste", "distance", "text", "category", "opinion"]
 HOUR, DAY = 3600, 86_400
 
 

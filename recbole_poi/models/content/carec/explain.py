@@ -5,6 +5,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from recbole_poi.data.training import TrainingData
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.ops.indexing import count_matrix
 from recbole_poi.text.documents import documents
 
@@ -70,6 +71,7 @@ def topic_sentences(
     cells, lengths = np.argwhere(shared).tolist(), np.count_nonzero(used, axis=1).tolist()
     for (case, position), own, length in zip(cells, best, lengths, strict=True):
         if length:
-            sentence = f"You and this place share a topic: {', '.join(own[:length])}."
-            reasons[case][position].append(sentence)
+            topic = ", ".join(own[:length])
+            text = f"You and this place share a topic: {topic}."
+            reasons[case][position].append(Sentence(text, "shared_topic", words=topic))
     return reasons

@@ -13,6 +13,7 @@ from recbole.utils import InputType
 from torch.nn.functional import linear
 
 from recbole_poi.config.yaml_files import read_properties
+from recbole_poi.data.changes import Changes, carried
 from recbole_poi.data.privacy import MIN_PEOPLE
 from recbole_poi.data.visits import Histories
 from recbole_poi.host.batches import in_batches, require_negatives
@@ -24,7 +25,7 @@ from recbole_poi.models.content.carec.explain import (
     topic_sentences,
     topic_word_counts,
 )
-from recbole_poi.models.content.carec.folding import fold_in, folding_matrix
+from recbole_poi.models.content.carec.folding import fold_in, fold_in_like, folding_matrix
 from recbole_poi.models.content.carec.preference import OverallPreference, fit_modules
 from recbole_poi.models.content.carec.ranking import abpr_loss, draw_ordered, draw_visits
 from recbole_poi.models.content.carec.settings import CARecSettings
@@ -48,6 +49,7 @@ class CARec(PlaceModel, GeneralRecommender):
     input_type = InputType.PAIRWISE
     reads_text = True
     serves_new_users = True
+    can_update = True
     other_parameter_name = ("user_topics", "place_topics", "topic_words", "word_counts")
 
     def __init__(self, config: Any, dataset: PlaceDataset) -> None:
@@ -81,6 +83,38 @@ class CARec(PlaceModel, GeneralRecommender):
             self.topic_words, self.word_counts = topics.words, topic_word_counts(data, topics.words)
         if self.preference and config.shortlist_size > 1:
             self.shortlist = self.preference.best_unvisited(data.visited, config.shortlist_size)
+
+    def take_over(self, earlier: Any, dataset: PlaceDataset, changes: Changes) -> None:
+        """Keep the vectors. Fold in users with new rows, and then places that had no visitor."""
+        visited = dataset.training.visited
+        users = carried(earlier.user_embedding.weight.detach().cpu().numpy(), changes.old_user)
+        places = carried(earlier.item_embedding.weight.detach().cpu().numpy(), changes.old_place)
+        active = np.flatnonzero(changes.has_new_rows)
+        users[active] = fold_in_like(users, active, visited, places)
+        opened = np.flatnonzero(carried(earlier.n_visitors, changes.old_place) == 0)
+        places[opened] = fold_in_like(places, opened, sp.csr_array(visited.T), users)
+        self.user_embedding.weight.data = torch.from_numpy(users)
+        self.item_embedding.weight.data = torch.from_numpy(places)
+        if earlier.topic_words.size:
+            self._take_over_topics(earlier, visited, changes)
+
+    def _take_over_topics(self, earlier: Any, visited: sp.csr_array, changes: Changes) -> None:
+        self.topic_words = earlier.topic_words
+        self.place_topics = carried(earlier.place_topics, changes.old_place)
+        self.place_topics[(changes.lost_visitors > 0) & (self.n_visitors < MIN_PEOPLE)] = 0
+        self.user_topics = carried(earlier.user_topics, changes.old_user)
+        new = np.flatnonzero(changes.old_user == 0)
+        self.user_topics[new] = self._topics_of(visited[new])
+        # Which words a forgotten user wrote is not known, so they are taken to have written all.
+        counts = carried(earlier.word_counts, changes.old_place)
+        lost = changes.lost_visitors.repeat(np.diff(counts.indptr))
+        counts.data = np.maximum(counts.data - lost, 0)
+        counts.eliminate_zeros()
+        self.word_counts = counts
+
+    def _topics_of(self, visited: sp.csr_array) -> np.ndarray:
+        """Return the mean topics of each row's places."""
+        return visited @ self.place_topics / np.maximum(visited.sum(axis=1), 1)[:, None]
 
     def batches(self, dataset: PlaceDataset, rng: np.random.Generator) -> Iterator[Interaction]:
         """Draw an epoch of (u, i, j, k), as Algorithm 1 does."""
@@ -116,8 +150,7 @@ class CARec(PlaceModel, GeneralRecommender):
         users, new = self.user_topics[histories.user], np.flatnonzero(histories.user == 0)
         visited = histories.visited(self.n_items)
         if len(new):
-            sizes = np.maximum(visited[new].sum(axis=1), 1)
-            users[new] = visited[new] @ self.place_topics / sizes[:, None]
+            users[new] = self._topics_of(visited[new])
         topics = shared_topics(users, self.place_topics[places])
         # The user may be one of the people who were counted, and does not count towards the floor.
         min_people = MIN_PEOPLE + visited[np.arange(len(places))[:, None], places].toarray()

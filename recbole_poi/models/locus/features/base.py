@@ -1,19 +1,20 @@
 """What a group of Locus's features is."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
-from typing import Any, ClassVar, TypeVar
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+import torch
 
 from recbole_poi.config.run_settings import DISCOVER, NEXT
 from recbole_poi.data.cache import Arrays
-from recbole_poi.models.locus.city import City, InteractionIndex
+from recbole_poi.data.changes import Changes
+from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.context import UserContext
-from recbole_poi.models.locus.queries import QueryBatch, Weighting
+from recbole_poi.models.locus.pool import Pool
+from recbole_poi.models.locus.queries import QueryBatch
 
-Computed = TypeVar("Computed")
 # Words a reason for recommending a place to a user, or returns None if there is nothing to say.
 Reason = Callable[[UserContext, int], str | None]
 
@@ -26,18 +27,13 @@ class FeatureInputs:
         queries: The users' histories.
         city: The training rows and the places.
         tables: By group, the arrays that its `fit` returned.
+        pool: What retrieval found out about the candidates, in their order.
     """
 
     queries: QueryBatch
     city: City
     tables: Mapping[str, Arrays]
-    _results: dict[Callable[..., Any], Any] = field(default_factory=dict)
-
-    def once(self, function: Callable[[QueryBatch, InteractionIndex], Computed]) -> Computed:
-        """Return `function(queries, index)`, which retrieval and features then share."""
-        if function not in self._results:
-            self._results[function] = function(self.queries, self.city.index)
-        return self._results[function]
+    pool: Pool
 
 
 class FeatureGroup:
@@ -50,12 +46,15 @@ class FeatureGroup:
         name: What the `signals` setting calls the group.
         columns: The names of its features, in the order that `compute` returns them.
         default_tasks: The tasks under which it is used unless `signals` says otherwise.
+        from_visits: Whether its features come from others' visits to the candidate. They are then
+            zero for a new place.
         city: The training rows and the places.
     """
 
     name: ClassVar[str]
     columns: ClassVar[Sequence[str]]
     default_tasks: ClassVar[Sequence[str]] = (DISCOVER, NEXT)
+    from_visits = False
 
     def __init__(self, city: City) -> None:
         self.city = city
@@ -72,6 +71,10 @@ class FeatureGroup:
         """
         return {}
 
+    def update(self, earlier: Arrays, changes: Changes) -> Arrays:
+        """Return the tables for updated data. Review texts are then no longer at hand."""
+        return self.fit(np.ones(self.city.data.shape[0], dtype=bool))
+
     def fits_on_rows(self) -> bool:
         """Return whether `fit` reads any training row. If not, one call serves every fold."""
         return True
@@ -79,6 +82,10 @@ class FeatureGroup:
     def compute(self, inputs: FeatureInputs, candidates: np.ndarray) -> np.ndarray:
         """Return `[queries, candidates, columns]` finite values. Candidate 0 is padding."""
         raise NotImplementedError
+
+    def penalty(self, features: torch.Tensor) -> torch.Tensor | float:
+        """Return what to take off the network's scores, given this group's own features."""
+        return 0.0
 
     @staticmethod
     def explain(user: UserContext, place: int) -> str | None:
@@ -88,20 +95,3 @@ class FeatureGroup:
     def reason_for(self, column: str) -> Reason:
         """Return the function that words the reason which a feature counts towards."""
         return self.explain
-
-
-def column_numbers(columns: Sequence[str]) -> Any:
-    """Return an enumeration of columns, by which compiled loops can index them."""
-    return IntEnum("Column", list(columns), start=0)
-
-
-def per_weighting(prefix: str) -> list[str]:
-    """Return the names of a feature that comes once for each `Weighting`."""
-    return [f"{prefix}_{weighting.name}" for weighting in Weighting]
-
-
-def of_candidates(values: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """Return the candidates' rows of `[queries, places, columns]` values."""
-    n_queries, n_places = values.shape[:2]
-    cells = candidates + n_places * np.arange(n_queries)[:, None]
-    return values.reshape(n_queries * n_places, -1).take(cells, axis=0)

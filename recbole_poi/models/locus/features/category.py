@@ -3,6 +3,7 @@
 import numpy as np
 
 from recbole_poi.data.cache import Arrays
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.models.locus.context import UserContext
 from recbole_poi.models.locus.features.similarity import SimilarityGroup, most_similar
 from recbole_poi.text.encoder import fit_encoder
@@ -31,4 +32,7 @@ class CategorySimilarity(SimilarityGroup):
             return None
         categories = user.city.data.places.categories
         shared = [name for name in categories[place] if name in categories[similar]]
-        return f"{shared[-1]}, like {user.name(similar)}." if shared else None
+        if not shared:
+            return None
+        text = f"{shared[-1]}, like {user.name(similar)}."
+        return Sentence(text, "same_category", place=similar, words=shared[-1])

@@ -5,9 +5,9 @@ import scipy.sparse as sp
 
 from recbole_poi.data.cache import Arrays
 from recbole_poi.jit import jit
-from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs, per_weighting
+from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs
 from recbole_poi.models.locus.features.neighbours import explain_shared_visitors
-from recbole_poi.models.locus.queries import N_WEIGHTINGS, QueryBatch
+from recbole_poi.models.locus.queries import N_WEIGHTINGS, QueryBatch, per_weighting
 from recbole_poi.ops.als import factorize
 
 _SIZE = 96
@@ -20,6 +20,7 @@ class LatentFactors(FeatureGroup):
     """Matrix factorisation by alternating least squares."""
 
     name = "taste"
+    from_visits = True
     columns = per_weighting("score")
     explain = staticmethod(explain_shared_visitors)
 

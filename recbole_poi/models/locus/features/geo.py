@@ -4,15 +4,12 @@ import numpy as np
 
 from recbole_poi.config.run_settings import NEXT
 from recbole_poi.data.geo import distance_km
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.jit import jit
+from recbole_poi.models.locus.city import squared_distances
 from recbole_poi.models.locus.context import UserContext
-from recbole_poi.models.locus.features.base import (
-    FeatureGroup,
-    FeatureInputs,
-    column_numbers,
-    per_weighting,
-)
-from recbole_poi.models.locus.queries import N_WEIGHTINGS, QueryBatch
+from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs
+from recbole_poi.models.locus.queries import N_WEIGHTINGS, QueryBatch, column_numbers, per_weighting
 
 _WIDTHS_KM = (0.2, 0.7, 3.0, 12.0)
 _MAX_SQUARED_KM = 1e5
@@ -47,20 +44,14 @@ class Distance(FeatureGroup):
         if not (km <= _NEAR_KM).any():
             return None
         nearest = np.nanmin(km)
-        name = user.name(others[np.nanargmin(km)])
+        other = others[np.nanargmin(km)]
         if nearest < 0.05:
-            return f"In the same area as {name}."
-        if nearest < 1:
-            return f"{round(nearest, 2) * 1000:.0f} m from {name}."
-        return f"{nearest:.1f} km from {name}."
-
-
-@jit
-def squared_distances(points: np.ndarray, origin: np.ndarray, out: np.ndarray) -> None:
-    """Write the squared distance from a point to each of `[3, n]` points."""
-    x, y, z = origin
-    for i in range(len(out)):
-        out[i] = (points[0, i] - x) ** 2 + (points[1, i] - y) ** 2 + (points[2, i] - z) ** 2
+            text = f"In the same area as {user.name(other)}."
+        elif nearest < 1:
+            text = f"{round(nearest, 2) * 1000:.0f} m from {user.name(other)}."
+        else:
+            text = f"{nearest:.1f} km from {user.name(other)}."
+        return Sentence(text, "distance", place=other, figure=round(float(nearest), 2))
 
 
 @jit

@@ -6,7 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from recbole_poi.data.cache import Arrays
+from recbole_poi.data.changes import Changes, carried
 from recbole_poi.data.privacy import MIN_PEOPLE
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.models.locus.context import UserContext
 from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs
 from recbole_poi.text.sentiment import sentiment
@@ -18,6 +20,7 @@ class MeanRating(FeatureGroup):
     """A place's standardised mean rating or, where the data has none, its mean sentiment."""
 
     name = "opinion"
+    from_visits = True
     columns = ("mean",)
 
     def available(self) -> bool:
@@ -46,6 +49,15 @@ class MeanRating(FeatureGroup):
             median = float(np.median(means[n_raters > 0]))
         return {"means": means, "n_raters": n_raters, "median": np.array(median)}
 
+    def update(self, earlier: Arrays, changes: Changes) -> Arrays:
+        """Fit again on ratings. Sentiment from texts is kept where enough people share in it."""
+        if self._opinions.nnz:
+            return super().update(earlier, changes)
+        n_raters = carried(earlier["n_raters"], changes.old_place) - changes.lost_visitors
+        is_kept = (changes.lost_visitors == 0) | (n_raters >= MIN_PEOPLE)
+        means = carried(earlier["means"], changes.old_place) * is_kept
+        return earlier | {"means": means, "n_raters": n_raters * is_kept}
+
     def compute(self, inputs: FeatureInputs, candidates: np.ndarray) -> np.ndarray:
         return inputs.tables[self.name]["means"][candidates][:, :, None]
 
@@ -55,4 +67,4 @@ class MeanRating(FeatureGroup):
         other_raters = tables["n_raters"][place] - (place in user.visits.place)
         if other_raters < MIN_PEOPLE or tables["means"][place] <= max(tables["median"], 0):
             return None
-        return "Its visitors like it more than most places."
+        return Sentence("Its visitors like it more than most places.", "well_liked")

@@ -14,6 +14,10 @@ _CLASSES = [
     "text.TextSimilarity",
     "category.CategorySimilarity",
     "rating.MeanRating",
+    "spectrum.Spectrum",
+    "description.DescriptionSimilarity",
+    "own_ratings.OwnRatings",
+    "question.Question",
 ]
 
 

@@ -7,15 +7,16 @@ import pandas as pd
 
 from recbole_poi.config.run_settings import NEXT
 from recbole_poi.data.visits import DAY, HOUR, UndatedVisits, is_weekend
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.jit import jit
 from recbole_poi.models.locus.context import UserContext
-from recbole_poi.models.locus.features.base import (
-    FeatureGroup,
-    FeatureInputs,
-    Reason,
+from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs, Reason
+from recbole_poi.models.locus.queries import (
+    QueryBatch,
     column_numbers,
+    hours_apart,
+    rational_kernel,
 )
-from recbole_poi.models.locus.queries import QueryBatch, hours_apart, rational_kernel
 
 _WEEK = 7 * DAY
 _DAY_STARTS = 4 * HOUR  # So that a night out is one day.
@@ -80,26 +81,24 @@ def _repeat_features(
     queries: QueryBatch, candidates: np.ndarray, category_ids: np.ndarray, points: np.ndarray
 ) -> np.ndarray:
     all_features = np.zeros((*candidates.shape, _N_COLUMNS), dtype=np.float32)
-    slot_of = np.full(len(category_ids), -1)
-    seen_in_query = np.full(len(category_ids), -1)
     for query in range(len(candidates)):
         features = all_features[query]
         first = queries.start[query]
         last = queries.stop[query] - 1
-        slot_of[candidates[query]] = np.arange(candidates.shape[1])
+        slot_of = {place: slot for slot, place in enumerate(candidates[query])}
+        seen = {0}
         novelty = np.zeros(len(_NOVELTY_STEPS), dtype=np.float32)
         for row in range(first, last + 1):
             place = queries.place[row]
-            is_new = seen_in_query[place] != query
-            seen_in_query[place] = query
+            is_new = place not in seen
+            seen.add(place)
             for scale, steps in enumerate(_NOVELTY_STEPS):
                 novelty[scale] += (is_new - novelty[scale]) / min(steps, row - first + 1)
-            if slot_of[place] >= 0:
+            if place in slot_of:
                 sums = features[slot_of[place]]
                 _add_recency(queries, query, row, sums)
                 if row > first:
                     _add_transition(queries, query, row, category_ids, points, sums)
-        slot_of[candidates[query]] = -1
 
         features[:, Column.novelty_1 : Column.novelty_40 + 1] = novelty
         for column, share in _SHARES:
@@ -216,7 +215,9 @@ def _shared_stops(queries: QueryBatch, first: int, then: int, now: int) -> float
 
 def _explain_visits(user: UserContext, place: int) -> str | None:
     count = np.count_nonzero(user.visits.place == place)
-    return f"You have been here {_times(count)}." if count and place not in user.disliked else None
+    if not count or place in user.disliked:
+        return None
+    return Sentence(f"You have been here {_times(count)}.", "visits", figure=int(count))
 
 
 def _explain_transition(user: UserContext, place: int) -> str | None:
@@ -225,7 +226,8 @@ def _explain_transition(user: UserContext, place: int) -> str | None:
     count = np.count_nonzero((places[:-1] == user.last_place) & (places[1:] == place) & is_later)
     if not count or place in user.disliked:
         return None
-    return f"You came here after {user.name(user.last_place)} {_times(count)}."
+    text = f"You came here after {user.name(user.last_place)} {_times(count)}."
+    return Sentence(text, "visits_after", place=user.last_place, figure=int(count))
 
 
 def _explain_routine(user: UserContext, place: int) -> str | None:
@@ -239,7 +241,9 @@ def _explain_routine(user: UserContext, place: int) -> str | None:
     if count < _MIN_ROUTINE_VISITS:
         return None
     days = "weekend" if is_weekend(now) else "weekday"
-    return f"You have come here {count} times on {days} {_PARTS_OF_DAY[_part_of_day(now)]}."
+    when = f"{days} {_PARTS_OF_DAY[_part_of_day(now)]}"
+    text = f"You have come here {count} times on {when}."
+    return Sentence(text, "routine", figure=int(count), words=when)
 
 
 def _part_of_day(local_time: np.ndarray) -> np.ndarray:

@@ -4,13 +4,14 @@ import numpy as np
 
 from recbole_poi.data.visits import DAY
 from recbole_poi.jit import jit
-from recbole_poi.models.locus.features.base import (
-    FeatureGroup,
-    FeatureInputs,
+from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs
+from recbole_poi.models.locus.queries import (
+    QueryBatch,
     column_numbers,
+    hours_apart,
     per_weighting,
+    rational_kernel,
 )
-from recbole_poi.models.locus.queries import QueryBatch, hours_apart, rational_kernel
 
 _MAX_ROWS = 200  # A routine is read off this many latest visits.
 _COLUMNS = [

@@ -8,11 +8,17 @@ import numpy as np
 from recbole_poi.config.run_settings import DISCOVER
 from recbole_poi.data.privacy import MIN_PEOPLE
 from recbole_poi.data.visits import DAY, HOUR
+from recbole_poi.host.reasons import Sentence
 from recbole_poi.jit import jit
 from recbole_poi.models.locus.city import InteractionIndex, rows_before
 from recbole_poi.models.locus.context import UserContext
-from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs, column_numbers
-from recbole_poi.models.locus.queries import QueryBatch, hours_apart, rational_kernel
+from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs
+from recbole_poi.models.locus.queries import (
+    QueryBatch,
+    column_numbers,
+    hours_apart,
+    rational_kernel,
+)
 
 _SPANS_DAYS = (14.0, 90.0, 540.0)
 _MAX_ROWS = 40  # A place's hours are read off this many of its latest rows.
@@ -29,6 +35,7 @@ class Trend(FeatureGroup):
     """Time-decayed popularity, from rows that are earlier than the query."""
 
     name = "trend"
+    from_visits = True
     columns = _COLUMNS
     default_tasks = (DISCOVER,)
 
@@ -39,8 +46,14 @@ class Trend(FeatureGroup):
     def _newcomers(self) -> np.ndarray:
         return _decayed_first_visits(self.city.index)
 
+    def momentum(self, queries: QueryBatch, places: np.ndarray) -> np.ndarray:
+        """Return only the counts of newcomers, which are cheap enough for retrieval."""
+        return np.log1p(3 * _newcomer_counts(queries, places, self.city.index, self._newcomers))
+
     def compute(self, inputs: FeatureInputs, candidates: np.ndarray) -> np.ndarray:
-        return _trend_features(inputs.queries, candidates, self.city.index, self._newcomers)
+        features = _trend_features(inputs.queries, candidates, self.city.index)
+        features[:, :, : len(_SPANS_DAYS)] = self.momentum(inputs.queries, candidates)
+        return features
 
     @staticmethod
     def explain(user: UserContext, place: int) -> str | None:
@@ -52,7 +65,8 @@ class Trend(FeatureGroup):
         if people < MIN_PEOPLE:
             return None
         month = datetime.fromtimestamp(index.last_time, UTC).strftime("%B %Y")
-        return f"{people} people came for the first time in the three months to {month}."
+        text = f"{people} people came for the first time in the three months to {month}."
+        return Sentence(text, "newcomers", figure=int(people), words=month)
 
 
 @jit
@@ -69,8 +83,25 @@ def _decayed_first_visits(index: InteractionIndex) -> np.ndarray:
 
 
 @jit
+def _newcomer_counts(
+    queries: QueryBatch, places: np.ndarray, index: InteractionIndex, newcomers: np.ndarray
+) -> np.ndarray:
+    counts = np.zeros((*places.shape, len(_SPANS_DAYS)), dtype=np.float32)
+    for query in range(len(places)):
+        now = min(queries.now[query], index.last_time)
+        for slot, place in enumerate(places[query]):
+            start, stop = rows_before(index, place, queries.now[query])
+            if start < stop:
+                idle_days = np.float32((now - index.row_times[stop - 1]) / DAY)
+                for scale, span in enumerate(_SPANS_DAYS):
+                    fading = np.exp(-min(idle_days / np.float32(span), np.float32(50)))
+                    counts[query, slot, scale] = newcomers[stop - 1, scale] * fading
+    return counts
+
+
+@jit
 def _trend_features(
-    queries: QueryBatch, candidates: np.ndarray, index: InteractionIndex, newcomers: np.ndarray
+    queries: QueryBatch, candidates: np.ndarray, index: InteractionIndex
 ) -> np.ndarray:
     all_features = np.zeros((*candidates.shape, _N_COLUMNS), dtype=np.float32)
     for query in range(len(candidates)):
@@ -85,9 +116,6 @@ def _trend_features(
             idle_days = (now - index.row_times[stop - 1]) / DAY
             features[Column.known] = 1
             features[Column.idle_days] = np.log1p(idle_days)
-            for scale, span in enumerate(_SPANS_DAYS):
-                count = newcomers[stop - 1, scale] * np.exp(-idle_days / span)
-                features[Column.newcomers_14 + scale] = np.log1p(3 * count)
 
             # Smoothed shares of the latest rows.
             at_this_hour = later_today = 0.3
