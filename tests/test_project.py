@@ -24,6 +24,7 @@ LAYERS = [
     "artifacts",
     "reports",
     "serving",
+    "server",
     "training",
     "experiment",
     "testing",

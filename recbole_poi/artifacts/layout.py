@@ -24,6 +24,7 @@ TABLES = "tables.npz"
 MODEL = "model.json"
 CHECKINS = "checkins.parquet"
 PLACES = "places.parquet"
+WORDS = "review_words.parquet"
 RANKS = "test_ranks.npz"
 VECTORS = "place_vectors.txt"
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, AttributeError)

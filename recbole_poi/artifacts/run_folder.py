@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 import yaml
 
@@ -19,6 +20,7 @@ from recbole_poi.artifacts.layout import (
     SETTINGS,
     VECTORS,
     WEIGHTS,
+    WORDS,
     check_files,
     choose_folder,
     read_record,
@@ -31,36 +33,55 @@ from recbole_poi.data.cases import Protocol
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.embeddings.vectors import save_word2vec
 from recbole_poi.errors import RunFolderError
-from recbole_poi.files import create_folder, writing
+from recbole_poi.files import create_folder, replace_folder, writing
 from recbole_poi.host.compat.recbole_models import quirks_of
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models.registry import configure, model_names
+from recbole_poi.text.review_words import review_words
 
 
 @dataclass(frozen=True)
 class TrainedRun:
-    """A model that is ready to score, with the rows that it was trained beside."""
+    """A model that is ready to score, with the rows that it was trained beside.
+
+    `stored_words` are those of `review_words`, where the texts themselves are no longer at hand.
+    """
 
     result: Result
     model: Any
     dataset: PlaceDataset
     data: SplitData
+    stored_words: pd.DataFrame | None = None
+
+    def review_words(self) -> pd.DataFrame | None:
+        """Return the words that reviewers use for each place, if the run read any text."""
+        return review_words(self.data.training) if self.stored_words is None else self.stored_words
 
 
-def write_model(folder: Path, model: Any, dataset: PlaceDataset, data: SplitData) -> None:
+def write_model(folder: Path, run: TrainedRun) -> None:
     """Write the settings, the weights, the check-ins and the places."""
+    model, dataset, data = run.model, run.dataset, run.data
     settings = {key: value for key, value in dataset.config.settings.items() if key != "output"}
     (folder / SETTINGS).write_bytes(yaml.safe_dump(settings, sort_keys=False).encode())
     save_weights(model, folder)
     data.save(folder, with_graph=model.reads_graph)
+    if (words := run.review_words()) is not None:
+        words.to_parquet(folder / WORDS, index=False)
     if model.starting_vectors is not None:
         save_word2vec(folder / VECTORS, data.training.places.ids[1:], model.starting_vectors[1:])
 
 
-def save_run(run: TrainedRun, folder: Path) -> None:
-    """Write a run folder with no test ranks, into a new or empty folder."""
-    with create_folder(choose_folder(folder, ""), last=RESULT) as draft, writing(folder):
-        write_model(draft, run.model, run.dataset, run.data)
+def save_run(run: TrainedRun, folder: Path, *, replace: bool = False) -> None:
+    """Write a run folder with no test ranks, into a new or empty folder or in place of a run's."""
+    if replace and (folder / RESULT).exists():
+        own = {RESULT, *read_record(folder)["checksums"]}
+        if others := sorted(file.name for file in folder.iterdir() if file.name not in own):
+            raise RunFolderError(f"Replacing {folder} would lose {others[0]}. Move that first.")
+        drafting = replace_folder(folder)
+    else:
+        drafting = create_folder(choose_folder(folder, ""), last=RESULT)
+    with drafting as draft, writing(folder):
+        write_model(draft, run)
         write_result(draft, run.result, None)
 
 
@@ -92,16 +113,17 @@ def read_run(folder: Path) -> TrainedRun:
     for key, value in quirks_of(config.model_class).on_load.items():
         config[key] = value
 
-    with reading(folder, "the model"), _seeded(config.seed):
+    with reading(folder, "the model"), seeded(config.seed):
         data = SplitData.load(folder)
         dataset = PlaceDataset(config, data.training)
         model = config.model_class(config, dataset)
         load_weights(model, folder)
-    return TrainedRun(result, model.eval(), dataset, data)
+        words = pd.read_parquet(folder / WORDS) if WORDS in listed else None
+    return TrainedRun(result, model.eval(), dataset, data, words)
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators inside a block, and then give the program its own state back.
 
     Some of RecBole's models draw state that they do not save, so loading repeats training's seed.

@@ -20,6 +20,8 @@ COMMANDS = {
     "compare": "compare models on one split, with intervals, tests and a report",
     "tune": "search a model's settings with Ray Tune",
     "recommend": "recommend places from a run folder",
+    "update": "add check-ins and places to a run folder, close places, or forget users",
+    "serve": "answer requests for recommendations over HTTP",
 }
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000

@@ -1,16 +1,22 @@
 """`recbole-poi recommend`: places from a run folder."""
 
 import sys
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recbole_poi.cli.flags import parse_arguments, print_help
 from recbole_poi.config.request_options import RecommendOptions
 from recbole_poi.config.schema import Schema
 from recbole_poi.errors import SettingsError
+from recbole_poi.files import replace_file
 from recbole_poi.terminal import print_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from recbole_poi.serving.recommender import Recommender
 
 _USAGE = """usage: recbole-poi recommend DIR [--user=ID] [--visited=ID,ID] [--key=value ...]
 
@@ -41,15 +47,40 @@ def main(arguments: list[str]) -> int:
 
     recommender = load(positional[0])
     if options.pop("all_users", None):
-        table = recommender.recommend_many(**options)
-    elif "similar" in options:
+        _for_all_users(recommender, Path(positional[0]).expanduser(), options, layout)
+        return 0
+    if "similar" in options:
         table = recommender.similar(options.pop("similar"), **options)
     else:
         table = recommender.recommend(**options)
-    _print(table, layout)
+    _print([table], layout)
     if "map_file" in options:
         print(f"Map: {options['map_file']}", file=sys.stderr)
     return 0
+
+
+def _for_all_users(
+    recommender: "Recommender", folder: Path, options: dict[str, Any], layout: str
+) -> None:
+    from recbole_poi.experiment.batch import in_parts, in_parts_on_ray
+    from recbole_poi.serving import formats
+
+    output, address = options.pop("output", None), options.pop("address", None)
+    parts = (
+        in_parts_on_ray(recommender, folder, address, options)
+        if address
+        else in_parts(recommender, options)
+    )
+    if output is None:
+        _print(parts, layout)
+        return
+    with replace_file(Path(output).expanduser()) as draft:
+        if output.lower().endswith(".parquet"):
+            formats.write_parquet(parts, draft)
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as stream:
+                formats.write_csv(parts, stream)
+    print(f"Wrote {output}", file=sys.stderr)
 
 
 def _options(flags: dict[str, Any]) -> dict[str, Any]:
@@ -64,14 +95,22 @@ def _options(flags: dict[str, Any]) -> dict[str, Any]:
         for other in others:
             if mode in options and other in options:
                 raise SettingsError(f"--{mode} and --{other} do not go together. Keep one.")
+    if "output" in options and (
+        "format" in options or not options["output"].lower().endswith((".csv", ".parquet"))
+    ):
+        raise SettingsError("--output ends in .csv or .parquet, which takes the place of --format.")
     if "all_users" not in options:
+        for name in options.keys() & {"output", "address"}:
+            raise SettingsError(f"--{name} goes with --all_users.")
         options.pop("reasons", None)  # A single answer has them anyway.
     if "map" in options:
         options["map_file"] = options.pop("map")
     return options
 
 
-def _print(table: "pd.DataFrame", layout: str) -> None:
+def _print(parts: "Iterable[pd.DataFrame]", layout: str) -> None:
+    import pandas as pd
+
     from recbole_poi.serving import formats
 
     if hasattr(sys.stdout, "reconfigure"):
@@ -79,14 +118,21 @@ def _print(table: "pd.DataFrame", layout: str) -> None:
             sys.stdout.reconfigure(errors="backslashreplace")
         else:
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-    if table.empty:
+    parts = iter(parts)
+    first = next(parts)  # A mistake then ends the command before anything is printed.
+    if first.empty:
         print("No place qualifies.", file=sys.stderr)
-    if layout == "json":
-        formats.write_json(table, sys.stdout)
-    elif layout == "csv":
-        formats.write_csv(table, sys.stdout)
-    elif len(table) > _MAX_TABLE_ROWS:
-        raise SettingsError(f"A table holds at most {_MAX_TABLE_ROWS:,} rows. Use --format=csv.")
-    elif len(table):
+    if layout != "table":
+        write = formats.write_json if layout == "json" else formats.write_csv
+        write(chain([first], parts), sys.stdout)
+        return
+    table = first
+    for part in chain([first[:0]], parts):
+        table = pd.concat([table, part])
+        if len(table) > _MAX_TABLE_ROWS:
+            raise SettingsError(
+                f"A table holds at most {_MAX_TABLE_ROWS:,} rows. Use --format=csv."
+            )
+    if len(table):
         columns = formats.readable_columns(table)
         print_table(list(columns), zip(*columns.values(), strict=True))

@@ -77,8 +77,11 @@ class Collector:
         ids = cells.read_ids(batch, col.PLACE)
         self.listed.append(_good(batch, {col.PLACE: ids, **cells.read_columns(batch)}))
 
-    def finish(self) -> Tables | None:
-        """Return the tables, or None without check-ins. The check-ins' ids are categories."""
+    def finish(self, positions: pd.DataFrame | None = None) -> Tables | None:
+        """Return the tables, or None without check-ins. The check-ins' ids are categories.
+
+        Time zones follow from `positions`, a table of places, if that is given.
+        """
         if not self._pieces:
             return None
         # An archive may hold its files in any order.
@@ -103,7 +106,10 @@ class Collector:
         places = make_catalogue(listed, inline, visited, self.notes, self.keep_unvisited)
         tables = Tables(with_typed_columns(checkins), with_typed_columns(places))
         if col.TIME in checkins:
-            self.timezone = fill_offsets(tables, self.notes)
+            self.timezone = fill_offsets(
+                Tables(tables.checkins, tables.places if positions is None else positions),
+                self.notes,
+            )
         return tables
 
     def text(self, keep: np.ndarray) -> Iterator[pa.Array]:

@@ -10,7 +10,7 @@ from typing import Any
 from recbole_poi import __version__
 from recbole_poi.artifacts.layout import RESULT, choose_folder
 from recbole_poi.artifacts.result import Result, write_result
-from recbole_poi.artifacts.run_folder import write_model
+from recbole_poi.artifacts.run_folder import TrainedRun, write_model
 from recbole_poi.code_hash import code_hash, library_versions
 from recbole_poi.config.run_settings import NEXT, TrainOptions
 from recbole_poi.config.schema import Schema
@@ -124,7 +124,7 @@ def train(
                 trainer = train_model(config, data, None, epochs=trainer.best_epoch)
         with writing(output):
             with timer.timed("saving"):
-                write_model(draft, trainer.model, trainer.dataset, data)
+                write_model(draft, TrainedRun(result, trainer.model, trainer.dataset, data))
             seconds = {"total": time.perf_counter() - start, **timer.seconds}
             rounded = {stage: round(spent, 3) for stage, spent in seconds.items()}
             result = replace(

@@ -51,7 +51,12 @@ def series(name: str, number: int, **values: Any) -> dict[str, Any]:
 
 
 def write_page(file: Path, template: str, **content: Any) -> None:
-    """Fill a template, with every value escaped, and write it with Plotly inside."""
+    """Write a page with Plotly inside."""
+    write_text(file, render(template, plotly=get_plotlyjs(), **content))
+
+
+def render(template: str, **content: Any) -> str:
+    """Fill a template, with every value escaped."""
     templates = Environment(
         loader=PackageLoader("recbole_poi.reports"),
         autoescape=True,
@@ -59,4 +64,4 @@ def write_page(file: Path, template: str, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(file, templates.get_template(template).render(plotly=get_plotlyjs(), **content))
+    return templates.get_template(template).render(**content)

@@ -17,7 +17,7 @@ _LATEX = str.maketrans(
 )
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, *, header: bool = True) -> str:
     """Return CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     cells = table.copy()
     for name in cells.select_dtypes(exclude="number"):
@@ -25,7 +25,7 @@ def to_csv(table: pd.DataFrame) -> str:
         is_formula = text.str.contains(_FORMULA) & ~text.str.fullmatch(_NEGATIVE_NUMBER)
         cells[name] = text.mask(is_formula, "'" + text)
     # With both in the line end, the writer quotes a cell that holds either character.
-    return cells.to_csv(index=False, lineterminator="\r\n")
+    return cells.to_csv(index=False, header=header, lineterminator="\r\n")
 
 
 def markdown_text(text: str) -> str:

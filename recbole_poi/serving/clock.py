@@ -1,6 +1,7 @@
 """Times that a caller gives, on the clock of the data that the model was trained on."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -31,6 +32,11 @@ def parse_time(value: Any) -> datetime:
         f"Cannot read {value!r} as a time. Write 2024-05-01T19:30 for local time, add a zone as in "
         "2024-05-01T19:30-04:00, or give seconds since 1970, or now."
     )
+
+
+def timezone_of(manifest: Mapping[str, Any]) -> str | None:
+    """Return the zone that a data set was converted with, or the one zone of its places."""
+    return manifest.get("timezone") or manifest.get("options", {}).get("timezone")
 
 
 def clock_text(local_time: int) -> str:

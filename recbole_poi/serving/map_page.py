@@ -52,24 +52,31 @@ def write_map(
             raise RequestError(
                 f"{path} exists and is not a map. Remove it, or choose another name."
             )
-    shapes = map_shapes(table, places, visited, area)
+    shapes = map_shapes([places.find(place) for place in table[col.PLACE]], places, visited, area)
     write_page(path, "map.html", title=title, table=table, shapes=shapes, heading=visited_heading)
 
 
 def map_shapes(
-    table: pd.DataFrame, places: PlaceLookup, visited: np.ndarray, area: Area | None
+    picked: list[int],
+    places: PlaceLookup,
+    visited: np.ndarray,
+    area: Area | None,
+    *,
+    name_others: bool = False,
 ) -> dict[str, Any]:
     """Return what a map draws, as JSON values. A place with no position has None for `at`."""
 
     def point(place: int, **facts: Any) -> dict[str, Any]:
         position = places.coordinates[place]
         at = None if np.isnan(position).any() else position.tolist()
-        return {"at": at, "label": places.label(place), **facts}
+        return {"at": at, "id": places.catalogue.ids[place], "label": places.label(place), **facts}
 
-    picked = [places.find(place) for place in table[col.PLACE]]
     picks = [point(place, rank=rank) for rank, place in enumerate(picked, 1)]
     visits = [point(place, count=n) for place, n in Counter(visited[::-1].tolist()).items()]
-    others = places.coordinates[~places.is_private & ~np.isnan(places.coordinates).any(axis=1)]
+    public = np.flatnonzero(
+        places.is_open & ~places.is_private & ~np.isnan(places.coordinates).any(axis=1)
+    )
+    others = places.coordinates[public]
     positions = [*(point["at"] for point in picks + visits if point["at"]), *others[:1], (0.0, 0.0)]
     middle = area.centre if area else np.array(positions[0])
     nearest = np.argsort(distance_km(middle, others), kind="stable")[:_MAX_BACKGROUND_PLACES]
@@ -79,4 +86,7 @@ def map_shapes(
         "picks": picks,
         "visits": visits,
         "others": others[nearest].round(_DIGITS).tolist(),
+        "named": [
+            [places.catalogue.ids[p], places.label(p)] for p in public[nearest] if name_others
+        ],
     }

@@ -4,14 +4,14 @@ import csv
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from recbole_poi.config.request_options import REQUEST
 from recbole_poi.data import columns as col
@@ -39,6 +39,13 @@ def split_list(text: str) -> list[str]:
     return [entry.strip() for entry in entries if entry.strip()]
 
 
+def listed_ids(given: Any, known: Container[Any]) -> list[Any]:
+    """Return None, one id, several, or text with commas between them, as a list."""
+    if isinstance(given, str):
+        return [given] if given in known else split_list(given)
+    return [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+
+
 class PlaceLookup:
     """Looks places up by id, name, category and position.
 
@@ -46,6 +53,7 @@ class PlaceLookup:
         visitors: `[places, users]`, with a one for each of a place's visitors.
         n_visitors: How many people have been to each place.
         is_private: Marks the places that only their own visitors may be shown.
+        is_open: Marks those that `update` has not closed.
     """
 
     def __init__(self, data: SplitData) -> None:
@@ -54,8 +62,9 @@ class PlaceLookup:
         self.visitors = count_matrix(visits.place, visits.user, data.training.shape[::-1]).sign()
         self.n_visitors = np.diff(self.visitors.indptr)
         self.is_private = private_places(catalogue, self.n_visitors)
+        is_closed = catalogue.table.reindex(columns=[col.CLOSED])[col.CLOSED] == 1
+        self.is_open = np.r_[False, ~is_closed]
         self._by_id = {place: index for index, place in enumerate(catalogue.ids) if index}
-        self._ids, self._names = pa.array(catalogue.ids), pa.array(catalogue.names)
 
     def __contains__(self, place: object) -> bool:
         return str(place) in self._by_id or _key(str(place)) in self._by_name
@@ -120,16 +129,22 @@ class PlaceLookup:
             allowed &= is_inside
         return allowed
 
-    def describe(self, places: np.ndarray) -> dict[str, Any]:
-        """Return the columns that say which places these are."""
-        categories = self.catalogue.categories
-        return {
-            col.PLACE: text_column(self._ids, places),
-            col.NAME: text_column(self._names, places),
-            col.CATEGORIES: list_column([categories[at].copy() for at in places.tolist()]),
-            col.LATITUDE: self.coordinates[places, 0],
-            col.LONGITUDE: self.coordinates[places, 1],
-        }
+    def few_per_name(self, ranked: np.ndarray, most: int) -> np.ndarray:
+        """Mark, in each row of ranked places, the first few of each name, and all with none."""
+        names = pd.DataFrame(
+            {
+                "row": np.arange(ranked.size) // ranked.shape[1],
+                "name": self._name_numbers[ranked.ravel()],
+            }
+        )
+        return (names.groupby(["row", "name"]).cumcount().to_numpy() < most).reshape(ranked.shape)
+
+    @cached_property
+    def _name_numbers(self) -> np.ndarray:
+        numbers = np.arange(len(self.catalogue))
+        for places in self._by_name.values():
+            numbers[places] = places[0]
+        return numbers
 
     @cached_property
     def _by_name(self) -> Mapping[str, list[int]]:
@@ -196,16 +211,6 @@ class PlaceLookup:
                 raise UnknownIdError(f"No place has the category {name!r}.{printable(hint)}")
             places += self._by_category[_key(name)]
         return places
-
-
-def text_column(texts: pa.Array, rows: np.ndarray) -> Any:
-    """Return some of the texts as a column of pandas' string type."""
-    return texts.take(rows).to_pandas().array
-
-
-def list_column(lists: list[list[str]]) -> np.ndarray:
-    """Return a column with a list in each cell. NumPy would stack lists of one length."""
-    return np.fromiter(lists, dtype=object, count=len(lists))
 
 
 def _key(name: str) -> str:

@@ -1,47 +1,31 @@
 """Ranking places for requests that are checked already, and the table of each answer."""
 
-import logging
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 import torch
 
 from recbole_poi.artifacts.run_folder import TrainedRun
-from recbole_poi.config.run_settings import NEXT
-from recbole_poi.data import columns as col
 from recbole_poi.data.geo import distance_km
-from recbole_poi.data.privacy import MIN_PEOPLE
-from recbole_poi.data.visits import Histories
-from recbole_poi.evaluation.scoring import case_batches, score_places
+from recbole_poi.data.visits import HOUR, Histories
+from recbole_poi.evaluation.scoring import case_batches, score_places, shortlist_places
+from recbole_poi.ops.shortlists import Shortlists
 from recbole_poi.ops.topk import top_places
-from recbole_poi.serving.places import Area, PlaceLookup, list_column, text_column
+from recbole_poi.serving.answer import Answer
+from recbole_poi.serving.places import PlaceLookup
+from recbole_poi.serving.popular import Popularity
 from recbole_poi.serving.probes import Probes
+from recbole_poi.serving.request import Request
 from recbole_poi.serving.similarity import PlaceSimilarity
 from recbole_poi.serving.users import UserStore, Visit
-
-logger = logging.getLogger(__name__)
 
 POPULAR = "popular"
 
 
-@dataclass(frozen=True)
-class Request:
-    """A call's options, checked. `allowed` marks the places that pass the filters."""
-
-    top: int
-    area: Area | None
-    allowed: np.ndarray
-    at: datetime | None
-    new_only: bool
-
-
 class Ranker:
-    """Turns checked requests into answers. It logs each note on an answer once."""
+    """Turns checked requests into answers."""
 
     def __init__(
         self, run: TrainedRun, places: PlaceLookup, users: UserStore, probes: Probes
@@ -49,10 +33,10 @@ class Ranker:
         self._run, self._places, self._users = run, places, users
         self._probes, self._similarity = probes, PlaceSimilarity(run, places)
         self._reads_history = run.model.reads_history
-        self._private = np.flatnonzero(places.is_private)
-        self._popularity = np.where(places.n_visitors >= MIN_PEOPLE, places.n_visitors, 0)
+        self._is_public = places.is_open & ~places.is_private
+        self._hidden = np.flatnonzero(~self._is_public)
+        self._popularity = Popularity(users.visits, places)
         self._trained = np.diff(run.data.training.counts.indptr) > 0
-        self._logged: set[str] = set()
 
     def notes_on_visits(self, newer: list[Visit]) -> list[str]:
         """Return what a caller should know about how their visits are read."""
@@ -76,7 +60,7 @@ class Ranker:
         reasons: bool,
         extended: bool = False,
         name_users: bool = False,
-    ) -> pd.DataFrame:
+    ) -> Answer:
         """Rank for each history. `extended` says that they hold visits from the caller."""
         users, popular = histories.user, histories.start == histories.stop
         untrained = ~self._trained[users]
@@ -91,44 +75,102 @@ class Ranker:
         if self._run.result.protocol["query_time"] == "target" and not popular.all():
             histories = self._users.asked_at(histories, request.at)
             notes = notes + self._notes_on_time(request.at)
-        elif request.at:
-            notes = [*notes, "Popular places are the same at every hour: at changes nothing."]
+        histories = replace(histories, new_only=request.new_only)
 
         best = np.zeros((len(histories), request.top), dtype=np.int64)
         scores, why = np.zeros(best.shape), []
-        for batch in case_batches(self._run.dataset, len(histories)):
+        dense = request.allowed is not None or popular.any() or not self._run.model.gives_shortlists
+        for batch in case_batches(self._run.dataset, len(histories), dense=dense):
             some = self._with_filters(histories.take(batch), request)
-            every = self._scores(some, popular[batch], request)
-            best[batch] = top_places(every, request.top)
-            scores[batch] = np.take_along_axis(every, best[batch], axis=1)
-            if reasons:
-                why += self._reasons(some, popular[batch], best[batch])
-
+            with self._run.model.remembering() if reasons else nullcontext():
+                best[batch], scores[batch] = self._best(some, popular[batch], request, dense=dense)
+                if reasons:
+                    why += self._reasons(some, popular[batch], best[batch], request)
         case, position = best.nonzero()
         origin = (
             request.area.centre if request.area else self._last_positions(histories, extended)[case]
         )
-        columns = {col.USER: text_column(self._user_ids, users[case])} if name_users else {}
-        columns |= self._columns(position, best[case, position], origin, scores[case, position])
-        columns["reasons"] = list_column(why if reasons else [[] for _ in range(len(case))])
-        sources = pa.array([self._run.result.model, POPULAR])
-        columns["source"] = text_column(sources, popular[case].astype(np.int8))
-        return self._table(columns, best[case, position], request, notes)
+        return Answer(
+            users=users[case] if name_users else None,
+            ranks=position + 1,
+            places=best[case, position],
+            distances_km=distance_km(origin, self._places.coordinates[best[case, position]]),
+            scores=scores[case, position],
+            reasons=why if reasons else None,
+            sources=np.where(popular[case], POPULAR, self._run.result.model),
+            notes=request.notes + notes,
+        )
 
-    def similar_to(self, index: int, request: Request) -> pd.DataFrame:
+    def similar_to(self, index: int, request: Request) -> Answer:
         """Rank the places by their similarity to one."""
         scores, source = self._similarity.scores(index)
-        scores[~request.allowed | self._places.is_private] = -np.inf
-        notes = []
+        scores[self._hidden] = -np.inf
+        if request.allowed is not None:
+            scores[~request.allowed] = -np.inf
+        notes = list(request.notes)
         if self._places.is_private[index]:
             scores[:] = -np.inf
             notes.append("That place is private, so nothing is compared with it.")
-        best = np.trim_zeros(top_places(scores[None], request.top)[0])
+        if request.area and request.area.radius_km is None:
+            notes.append("near without radius_km measures distances, and leaves no place out.")
+        best = np.trim_zeros(self._top(scores[None], request)[0])
         origin = request.area.centre if request.area else self._places.coordinates[index]
-        columns = self._columns(np.arange(len(best)), best, origin, scores[best])
-        columns["reasons"] = list_column([[] for _ in best])
-        columns["source"] = text_column(pa.array([source]), np.zeros_like(best))
-        return self._table(columns, best, request, notes)
+        return Answer(
+            users=None,
+            ranks=np.arange(1, len(best) + 1),
+            places=best,
+            distances_km=distance_km(origin, self._places.coordinates[best]),
+            scores=scores[best],
+            reasons=None,
+            sources=np.full(len(best), source),
+            notes=notes,
+        )
+
+    def _best(
+        self, histories: Histories, popular: np.ndarray, request: Request, *, dense: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each history's best places that may be shown, padded with 0, and their scores."""
+        if not (dense or request.per_name):
+            best, scores = self._shortlists(histories, request).top(request.top)
+            if best.all():
+                return best, scores
+        found = []
+        for batch in case_batches(self._run.dataset, len(histories)):
+            every = self._scores(histories.take(batch), popular[batch], request)
+            best = self._top(every, request)
+            found.append((best, np.take_along_axis(every, best, axis=1)))
+        best, scores = map(np.vstack, zip(*found, strict=True))
+        return best, scores
+
+    def _shortlists(self, histories: Histories, request: Request) -> Shortlists:
+        """Return the model's shortlists without the places that may not be shown."""
+        listed = shortlist_places(self._run.model, self._run.dataset, histories)
+        is_shown = self._is_public[listed.places]
+        for case, (start, stop) in enumerate(zip(histories.start, histories.stop, strict=True)):
+            is_own = np.isin(listed.places[case], histories.visits.place[start:stop])
+            is_shown[case, is_own] = self._places.is_open[listed.places[case, is_own]] & (
+                not request.new_only
+            )
+        return replace(listed, places=listed.places * is_shown)
+
+    def _top(self, scores: np.ndarray, request: Request) -> np.ndarray:
+        """Take each row's best places, looking further down while `per_name` leaves too few."""
+        if not request.per_name:
+            return top_places(scores, request.top)
+        depth = request.top
+        while True:
+            depth = min(4 * depth, scores.shape[1])
+            ranked = top_places(scores, depth)
+            is_kept = self._places.few_per_name(ranked, request.per_name) & (ranked > 0)
+            if ((is_kept.sum(axis=1) >= request.top) | (ranked[:, -1] == 0)).all():
+                kept_first = np.argsort(~is_kept, axis=1, kind="stable")[:, : request.top]
+                return np.take_along_axis(ranked * is_kept, kept_first, axis=1)
+
+    def _hour(self, request: Request) -> int | None:
+        clock = self._users.clock
+        if request.at is None or self._users.visits.time is None:
+            return None
+        return clock.seconds(request.at, clock.end_offset)[1] // HOUR % 24
 
     def _notes_on_time(self, at: datetime | None) -> list[str]:
         if at and not self._probes.reads_query_time:
@@ -141,11 +183,9 @@ class Ranker:
 
     def _with_filters(self, histories: Histories, request: Request) -> Histories:
         """Tell the model which places the filters allow, so that it shortlists those."""
-        # Under discover a model expects visited places to be left out.
-        drops_revisits = request.new_only and self._run.result.task == NEXT
-        if request.allowed.all() and not drops_revisits:
+        if request.allowed is None:
             return histories
-        allowed = np.tile(request.allowed & ~self._places.is_private, (len(histories), 1))
+        allowed = np.tile(request.allowed & self._is_public, (len(histories), 1))
         case, rows = histories.rows()
         visited = histories.visits.place[rows]
         allowed[case, visited] = False if request.new_only else request.allowed[visited]
@@ -154,22 +194,24 @@ class Ranker:
     def _scores(self, histories: Histories, popular: np.ndarray, request: Request) -> np.ndarray:
         """Return `[histories, places]` scores, minus infinity where a place may not be shown."""
         if popular.all():
-            scores = np.empty((len(histories), len(self._popularity)))
+            scores = np.empty((len(histories), len(self._is_public)))
         else:
             scores = score_places(self._run.model, self._run.dataset, histories)
-        scores[popular, 0], scores[popular, 1:] = -np.inf, self._popularity[1:]
+        if popular.any():
+            scores[popular] = self._popularity.scores(self._hour(request))
         case, rows = histories.rows()
         visited = case, histories.visits.place[rows]
-        of_visited = -np.inf if request.new_only else scores[visited]
-        scores[:, self._private] = -np.inf
+        may_return = self._places.is_open[visited[1]] & (not request.new_only)
+        of_visited = np.where(may_return, scores[visited], -np.inf)
+        scores[:, self._hidden] = -np.inf
         scores[visited] = of_visited
-        if not request.allowed.all():
-            scores += np.where(request.allowed, 0, -np.inf).astype(scores.dtype)
+        if request.allowed is not None:
+            scores[:, ~request.allowed] = -np.inf
         return scores
 
     @torch.no_grad()
     def _reasons(
-        self, histories: Histories, popular: np.ndarray, best: np.ndarray
+        self, histories: Histories, popular: np.ndarray, best: np.ndarray, request: Request
     ) -> list[list[str]]:
         """Return the reasons for each real place of `best`, row by row."""
         is_personal = best.any() and not popular.all()
@@ -177,16 +219,11 @@ class Ranker:
         reasons = []
         for case, position in np.argwhere(best).tolist():
             if popular[case]:
-                reasons.append(self._why_popular(histories.user[case], best[case, position]))
+                user, hour = histories.user[case], self._hour(request)
+                reasons.append(self._popularity.reasons(user, best[case, position], hour))
             else:
                 reasons.append(list(given[case][position]) if given else [])
         return reasons
-
-    def _why_popular(self, user: int, place: int) -> list[str]:
-        people = self._places.n_visitors[place]
-        if people - self._places.visitors[place, user] < MIN_PEOPLE:
-            return []
-        return [f"Popular, not personal: {people:,} people have been here."]
 
     def _last_positions(self, histories: Histories, extended: bool) -> np.ndarray:
         """Return where each history ends; NaN if it is empty, or if its order means nothing."""
@@ -194,32 +231,3 @@ class Ranker:
         known = ordered & (histories.stop > histories.start)
         last_places = np.where(known, histories.visits.place[histories.stop - 1], 0)
         return self._places.coordinates[last_places]
-
-    def _columns(
-        self, positions: np.ndarray, places: np.ndarray, origin: np.ndarray, scores: np.ndarray
-    ) -> dict[str, Any]:
-        return {
-            "rank": positions + 1,
-            **self._places.describe(places),
-            "distance_km": distance_km(origin, self._places.coordinates[places]),
-            "score": scores.astype(np.float64),
-        }
-
-    def _table(
-        self, columns: dict[str, Any], places: np.ndarray, request: Request, notes: list[str]
-    ) -> pd.DataFrame:
-        if request.area and request.area.radius_km is None:
-            notes = [*notes, "near without radius_km measures distances, and leaves no place out."]
-        for note in notes:
-            if note not in self._logged:
-                self._logged.add(note)
-                logger.warning("%s", note)
-        own = self._places.catalogue.columns
-        columns |= {name: own[name].array.take(places) for name in own}
-        table = pd.DataFrame(columns, copy=False)
-        table.attrs["notes"] = notes
-        return table
-
-    @cached_property
-    def _user_ids(self) -> pa.Array:
-        return pa.array(self._users.ids)

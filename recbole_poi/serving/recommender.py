@@ -1,9 +1,8 @@
 """A run folder behind one object that takes and returns the data's own ids."""
 
-import gc
+import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,22 @@ import pandas as pd
 from recbole_poi.artifacts.layout import RESULT
 from recbole_poi.artifacts.run_folder import TrainedRun, read_run, save_run
 from recbole_poi.config.request_options import REQUEST
-from recbole_poi.config.run_settings import DISCOVER
 from recbole_poi.data.cases import whole_histories
 from recbole_poi.errors import RequestError, RunFolderError
+from recbole_poi.serving.answer import Answer
 from recbole_poi.serving.map_page import write_map
-from recbole_poi.serving.places import PlaceLookup
-from recbole_poi.serving.probes import Probes
-from recbole_poi.serving.ranker import Ranker, Request
-from recbole_poi.serving.users import UserStore
+from recbole_poi.serving.places import listed_ids
+from recbole_poi.serving.request import skipped_note
+from recbole_poi.serving.service import Service
+from recbole_poi.serving.update import updated
 
-_FOR_NEW_USERS = {"discover": "Locus, CARec or EASE", "next": "Locus or GRU"}
+logger = logging.getLogger(__name__)
+
+_MAX_NOTES_LOGGED = 100
 
 Near = str | Sequence[float] | None
 Categories = str | Iterable[str] | None
+Places = str | int | Iterable[str | int] | None
 File = str | os.PathLike[str]
 
 
@@ -45,23 +47,12 @@ def load(folder: File) -> "Recommender":
     return Recommender(read_run(path))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Pause the garbage collector, which a list in each of many rows would keep setting off."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 class Recommender:
     """Recommends places from a trained model. `fit` and `load` return one.
 
     An answer is a DataFrame with a row per place, best first: `rank`, `item_id`, `name`,
-    `categories`, `latitude`, `longitude`, `distance_km`, `score`, `reasons` and `source`. What a
+    `categories`, `latitude`, `longitude`, `distance_km`, `score`, `reasons`, `source`, the places'
+    own columns and `reason_data`. What a
     caller should know about it is in its `attrs["notes"]`, and is logged once.
 
     Attributes:
@@ -71,12 +62,9 @@ class Recommender:
     def __init__(self, run: TrainedRun) -> None:
         self.result = run.result
         self._run = run
-        self._places = PlaceLookup(run.data)
-        manifest = run.result.manifest
-        timezone = manifest.get("timezone") or manifest.get("options", {}).get("timezone")
-        self._users = UserStore(run.data, self._places, timezone)
-        self._probes = Probes(run)
-        self._ranker = Ranker(run, self._places, self._users, self._probes)
+        self._service = Service(run)
+        self._places, self._users = self._service.places, self._service.users
+        self._logged: set[str] = set()
 
     @property
     def users(self) -> list[str]:
@@ -84,13 +72,45 @@ class Recommender:
         return self._users.ids[1:]
 
     @property
+    def counts(self) -> dict[str, int]:
+        """How many check-ins, users and open places it knows."""
+        sizes = len(self._users.visits), len(self.users), int(self._places.is_open.sum())
+        return dict(zip(("check-ins", "users", "open places"), sizes, strict=True))
+
+    @property
     def serves_new_users(self) -> bool:
         """Whether the model can recommend from `visited` alone."""
-        return self._probes.serves_new_users
+        return self._service.probes.serves_new_users
 
-    def save(self, folder: File) -> None:
-        """Write a run folder, which `load` reads. It holds every user's check-ins."""
-        save_run(self._run, Path(folder))
+    def save(self, folder: File, *, replace: bool = False) -> None:
+        """Write a run folder, which `load` reads. It holds every user's check-ins.
+
+        With `replace`, it takes the place of an earlier run folder, all at once.
+        """
+        save_run(self._run, Path(folder).expanduser(), replace=replace)
+
+    def update(
+        self,
+        checkins: pd.DataFrame | File | None = None,
+        places: pd.DataFrame | File | None = None,
+        *,
+        close: Places = None,
+        forget: Iterable[str | int] | str | None = None,
+    ) -> "Recommender":
+        """Return a recommender that knows of some changes, without training the network again.
+
+        Args:
+            checkins: New check-ins, as a table or a file of the kind that the data came from.
+            places: New or changed places, likewise. Listing a closed place opens it again.
+            close: Places that are no longer to be recommended. Visits to them still count.
+            forget: Users to remove, with all their check-ins.
+
+        Raises:
+            UserError: The changes cannot be read, or this model needs training to take them.
+        """
+        closed = [self._places.find(place) for place in listed_ids(close, self._places)]
+        forgotten = [self._users.find(user) for user in listed_ids(forget, self._users)]
+        return Recommender(updated(self._run, self._places, checkins, places, closed, forgotten))
 
     def recommend(
         self,
@@ -101,8 +121,14 @@ class Recommender:
         near: Near = None,
         radius_km: float | None = None,
         category: Categories = None,
+        exclude: Places = None,
+        candidates: Places = None,
+        where: Mapping[str, Any] | None = None,
+        words: str | None = None,
+        per_name: int | None = None,
         at: Any = None,
         new_only: bool = False,
+        skip_unknown: bool = False,
         map_file: File | None = None,
     ) -> pd.DataFrame:
         """Recommend places to one person. With no user and no visit, return popular places.
@@ -110,13 +136,21 @@ class Recommender:
         Args:
             user: A known user's id. All their check-ins count, held-out ones included.
             visited: A new user's visits, or a known user's newer ones: places by id or name,
-                oldest first; (place, time) pairs; or a table with `item_id` and `timestamp`.
+                oldest first; (place, time) pairs; or a table with `item_id`, and perhaps
+                `timestamp` and `rating`.
             top: The most places to return.
-            near: A latitude and longitude, or a place, to measure distances from.
-            radius_km: Keep places this close to `near`.
+            near: A latitude and longitude, or a place. The places nearest to it are ranked.
+            radius_km: Rank the places this close to `near` instead.
             category: Keep places with this category, or with any of several.
-            at: When the visit will be, for a model trained with `query_time=target`.
+            exclude: Leave out these places.
+            candidates: Rank only these places.
+            where: Conditions on the places' own columns: a value, a list, or `min` and `max`.
+            words: Keep the places that have these words in their names, categories or reviews.
+            per_name: The most places with one name.
+            at: When the visit will be, for a model trained with `query_time=target`, or for
+                popular places.
             new_only: Leave out visited places. The `discover` task always does.
+            skip_unknown: Take an unknown user for a new one, and pass over unknown places.
             map_file: Also write the history and the answer as a map, to this `.html` file.
 
         Returns:
@@ -125,35 +159,12 @@ class Recommender:
         Raises:
             UserError: Something is unknown or ambiguous, or the model cannot do what is asked.
         """
-        index = 0 if user is None else self._users.find(user)
-        newer = self._users.read_visits(visited)  # First, so that its `now` is not after at's.
-        request = self._request(top, near, radius_km, category, at, new_only, user=index)
-        notes = self._users.notes_on_columns(visited)
-        if hidden := [v for v in newer if self._places.is_hidden_from(index, v.place)]:
-            newer = [visit for visit in newer if visit not in hidden]
-            notes.append("Visits to other people's private places are left out.")
-        if newer and not index and not self.serves_new_users:
-            raise RequestError(
-                f"{self.result.model} cannot serve a new user: it learns a vector for each known "
-                f"one. Train {_FOR_NEW_USERS[self.result.task]}, or give no visits to get popular "
-                "places."
-            )
-        rare = [v.place for v in newer if self._places.identifies_others(index, v.place)]
-        n_visits = len(newer) + self._users.count_visits(index)
-        if 2 * len(rare) > n_visits and self._run.model.reveals_visitors:
-            newer = [visit for visit in newer if visit.place not in rare]
-            request.allowed[rare] &= not request.new_only
-            notes.append("Visits to places with a single visitor change no score.")
-        histories = self._users.history(index, newer, request.at)
-        notes += self._ranker.notes_on_visits(newer)
-        table = self._ranker.for_histories(
-            histories, request, notes, extended=bool(newer), reasons=True
-        )
+        answer, seen, area = self._service.for_one(**_options(locals()))
+        table = self._table(answer)
         if map_file is not None:
-            whom = f"user {user}" if index else "a new user"
-            title = f"Places for {whom}" if index or newer else "Popular places"
-            seen = histories.visits.place[histories.rows()[1]]
-            write_map(map_file, table, self._places, title=title, visited=seen, area=request.area)
+            whom = f"user {user}" if user in self._users else "a new user"
+            title = f"Places for {whom}" if len(seen) else "Popular places"
+            write_map(map_file, table, self._places, title=title, visited=seen, area=area)
         return table
 
     def recommend_many(
@@ -164,26 +175,44 @@ class Recommender:
         near: Near = None,
         radius_km: float | None = None,
         category: Categories = None,
+        exclude: Places = None,
+        candidates: Places = None,
+        where: Mapping[str, Any] | None = None,
+        words: str | None = None,
+        per_name: int | None = None,
         at: Any = None,
         new_only: bool = False,
+        skip_unknown: bool = False,
         reasons: bool = False,
     ) -> pd.DataFrame:
         """Recommend to many known users at once, by default to all.
 
         The options and the rows are those of `recommend`, with `user_id` first. Reasons can cost
-        more than the ranking, so they are empty unless `reasons` is set.
+        more than the ranking, so they are empty unless `reasons` is set. With `skip_unknown`, the
+        ids that were passed over are in `attrs["unknown_users"]`.
         """
-        request = self._request(top, near, radius_km, category, at, new_only)
+        request = self._service.requests.read(_options(locals()))
+        self._service.check_time(request)
+        unknown: list[Any] = []
         if users is None:
             indices = np.arange(1, len(self._users.ids))
         else:
-            listed = users if pd.api.types.is_list_like(users) else [users]
+            listed: Any = list(users) if pd.api.types.is_list_like(users) else [users]
+            if REQUEST.parse("skip_unknown", skip_unknown):
+                unknown = [user for user in listed if user not in self._users]
+                listed = [user for user in listed if user in self._users]
             indices = np.array([self._users.find(user) for user in listed], dtype=np.int64)
-        histories = whole_histories(self._users.visits, indices)
-        with _collector_paused():
-            return self._ranker.for_histories(
-                histories, request, [], reasons=REQUEST.parse("reasons", reasons), name_users=True
-            )
+        answer = self._service.ranker.for_histories(
+            whole_histories(self._users.visits, indices),
+            request,
+            skipped_note("users", unknown),
+            reasons=REQUEST.parse("reasons", reasons),
+            name_users=True,
+        )
+        table = self._table(answer)
+        if unknown:
+            table.attrs["unknown_users"] = unknown
+        return table
 
     def similar(
         self,
@@ -193,47 +222,43 @@ class Recommender:
         near: Near = None,
         radius_km: float | None = None,
         category: Categories = None,
+        exclude: Places = None,
+        candidates: Places = None,
+        where: Mapping[str, Any] | None = None,
+        words: str | None = None,
+        per_name: int | None = 1,
+        skip_unknown: bool = False,
         map_file: File | None = None,
     ) -> pd.DataFrame:
-        """List the places most like one, given by id or name. The rest is as in `recommend`."""
-        request, index = self._request(top, near, radius_km, category), self._places.find(place)
-        table = self._ranker.similar_to(index, request)
+        """List the places most like one, given by id or name. The rest is as in `recommend`.
+
+        A chain takes one row, unless `per_name` says otherwise.
+        """
+        request = self._service.requests.read(_options(locals()), favour_near=False)
+        index = self._places.find(place)
+        table = self._table(self._service.ranker.similar_to(index, request))
         if map_file is not None:
             if self._places.is_private[index]:
                 raise RequestError(f"{place!r} is a private place, so no map shows it.")
-            title = f"Places like {self._places.label(index)}"
             write_map(
                 map_file,
                 table,
                 self._places,
-                title=title,
+                title=f"Places like {self._places.label(index)}",
                 visited=np.array([index]),
                 area=request.area,
                 visited_heading="Compared with",
             )
         return table
 
-    def _request(
-        self,
-        top: Any,
-        near: Near,
-        radius_km: Any,
-        category: Categories,
-        at: Any = None,
-        new_only: Any = False,
-        user: int = 0,
-    ) -> Request:
-        if at is not None and self.result.protocol["query_time"] != "target":
-            raise RequestError(
-                f"This {self.result.model} was trained with query_time=last: it was never told "
-                "when a visit happens, so it cannot use at. Leave that out, or train Locus or "
-                "STELLAR with --task=next --query_time=target."
-            )
-        area = self._places.area(near, radius_km, user)
-        return Request(
-            top=min(REQUEST.parse("top", top), len(self._places.catalogue)),
-            area=area,
-            allowed=self._places.allowed(area, category),
-            at=None if at is None else self._users.clock.read(at),
-            new_only=REQUEST.parse("new_only", new_only) or self.result.task == DISCOVER,
-        )
+    def _table(self, answer: Answer) -> pd.DataFrame:
+        for note in answer.notes:
+            if note not in self._logged and len(self._logged) < _MAX_NOTES_LOGGED:
+                self._logged.add(note)
+                logger.warning("%s", note)
+        return self._service.writer.table(answer)
+
+
+def _options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return those of a method's arguments that are options of a request."""
+    return {name: value for name, value in arguments.items() if name in REQUEST}

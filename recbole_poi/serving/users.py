@@ -36,12 +36,15 @@ class UserStore:
         self.ids = data.training.user_ids
         self._by_id = {user: index for index, user in enumerate(self.ids) if index}
 
+    def __contains__(self, user: object) -> bool:
+        return str(user) in self._by_id
+
     def find(self, user: object) -> int:
         """Return a known user's index."""
         if str(user) not in self._by_id:
             raise UnknownIdError(
                 f"There is no user {str(user)!r} among the {len(self._by_id):,} in this run. Check "
-                "the id or, for someone new, give the places visited and no user."
+                "the id or, for someone new, give the places visited and no user, or skip_unknown."
             )
         return self._by_id[str(user)]
 
@@ -49,10 +52,19 @@ class UserStore:
         """Return how many stored check-ins a user has."""
         return int(np.diff(np.searchsorted(self.visits.user, [user, user + 1]))[0])
 
-    def read_visits(self, visited: Any) -> list[Visit]:
-        """Read places, (place, time) pairs, a table of them, or `PLACE@TIME,PLACE@TIME` text."""
-        entries = self._entries(visited)
-        visits = [self._visit(entry) for entry in entries]
+    def read_visits(self, visited: Any, *, skip_unknown: bool) -> tuple[list[Visit], list[Any]]:
+        """Read places, (place, time) pairs, a table of them, or `PLACE@TIME,PLACE@TIME` text.
+
+        Also return the unknown places that were skipped.
+        """
+        if isinstance(visited, list) and visited and all(isinstance(own, dict) for own in visited):
+            visited = pd.DataFrame(visited)
+        entries = [self._place_and_time(entry) for entry in self._entries(visited)]
+        unknown = [place for place, _ in entries if skip_unknown and place not in self.places]
+        visits = [
+            Visit(0 if skip_unknown and place not in self.places else self.places.find(place), time)
+            for place, time in entries
+        ]
         if len({visit.time is None for visit in visits}) > 1:
             raise RequestError("Some visits have a time and some do not. Give one for all or none.")
         if isinstance(visited, pd.DataFrame) and col.RATING in visited:
@@ -63,13 +75,14 @@ class UserStore:
                     f"In the table of visits, {col.RATING} must be numbers."
                 ) from None
             visits = [v._replace(rating=r) for v, r in zip(visits, ratings, strict=True)]
-        return visits
+        return [visit for visit in visits if visit.place], unknown
 
-    def notes_on_columns(self, visited: Any) -> list[str]:
+    def notes_on_columns(self, visited: Any, *, reads_ratings: bool) -> list[str]:
         """Return a note on the columns of a table of visits that do not count towards scores."""
         if not isinstance(visited, pd.DataFrame):
             return []
-        unread = [str(name) for name in visited if name not in (col.USER, col.PLACE, col.TIME)]
+        read = [col.USER, col.PLACE, col.TIME] + [col.RATING] * reads_ratings
+        unread = [str(name) for name in visited if name not in read]
         if not unread:
             return []
         return [f"These columns of the visits change no score: {printable(', '.join(unread))}."]
@@ -115,7 +128,7 @@ class UserStore:
             return []
         return visited if isinstance(visited, Iterable) else [visited]
 
-    def _visit(self, entry: Any) -> Visit:
+    def _place_and_time(self, entry: Any) -> tuple[Any, datetime | None]:
         place, time = entry, None
         if isinstance(entry, tuple | list) and len(entry) == 2:
             place, time = entry
@@ -123,8 +136,7 @@ class UserStore:
             before, _, after = map(str.strip, entry.rpartition("@"))
             if before in self.places or after[:1].isdigit():
                 place, time = before, after
-        moment = None if pd.isna(time) is True else self.clock.read(time)
-        return Visit(self.places.find(place), moment)
+        return place, None if pd.isna(time) is True else self.clock.read(time)
 
     def _extended(self, user: int, old: Visits, newer: list[Visit], at: datetime | None) -> Visits:
         places = np.r_[old.place, [visit.place for visit in newer]]

@@ -12,6 +12,7 @@ from recbole_poi.convert.reading import FRAME, collect
 from recbole_poi.convert.source_file import FileSpec, SourceFile
 from recbole_poi.convert.sources import Sources
 from recbole_poi.errors import DataError, SettingsError
+from recbole_poi.terminal import progress_bar
 
 _ENDING = r"\.(csv|tsv|txt|jsonl|ndjson|json|geojson|parquet|pq|xlsx|inter|item|dyna)"
 _ANY_TABLE = rf"(?!readme|licen[cs]e).*{_ENDING}"
@@ -66,6 +67,18 @@ def read_frames(
         files.append(SourceFile("places", FRAME, of_places, places, options))
     collect(files, collector)
     return files
+
+
+def read_one(given: pd.DataFrame | Path, collector: Collector, *, holds_places: bool) -> None:
+    """Read a table of check-ins or one of places, by itself."""
+    options = collector.options.model_copy(update={"places": Path()})
+    spec = _specs(options)[holds_places]
+    if isinstance(given, pd.DataFrame):
+        collect([SourceFile(spec.holds, FRAME, spec, given, options)], collector)
+    else:
+        collect(
+            Sources(options, progress_bar(show=False)).files(given, [spec], _EXPECTED), collector
+        )
 
 
 def split_files(whole: FileSpec, pattern: str) -> list[FileSpec]:

@@ -32,14 +32,20 @@ function viewOf(positions) {
   return { center, zoom: Math.min(15, Math.log2(360 / 512 / degreesPerPixel) - 0.4) };
 }
 
-async function showMap({ middle, area, picks, visits, others }) {
+// `named` has the id and the label of each of `others`, if they can be tapped.
+async function showMap({ middle, area, picks, visits, others, named }) {
   const placed = picks.filter((pick) => pick.at);
   const visited = visits.filter((visit) => visit.at);
   // Recommendations at one position share a marker.
   const spots = Object.values(Object.groupBy(placed, (pick) => String(pick.at)));
   const outline = area?.km ? circle(area) : [];
   const traces = [
-    trace(others, { marker: { size: 5, color: COLOURS.other } }),
+    trace(others, {
+      marker: { size: named.length ? 8 : 5, color: COLOURS.other },
+      customdata: named,
+      hovertext: named.map(([, label]) => asText(label)),
+      hoverinfo: named.length ? "text" : "none",
+    }),
     trace(outline, { mode: "lines", line: { width: 1.5, color: COLOURS.pick } }),
     trace(area ? [area.at] : [], { marker: { size: 9, color: "#1d2329" } }),
     trace(visited.map((visit) => visit.at), {
@@ -49,6 +55,7 @@ async function showMap({ middle, area, picks, visits, others }) {
     }),
     trace(spots.map((spot) => spot[0].at), {
       mode: "markers+text",
+      customdata: spots.map(([{ id, label }]) => [id, label]),
       marker: { size: 26, color: COLOURS.pick, allowoverlap: true },
       text: spots.map((spot) => spot[0].rank + (spot.length > 1 ? "+" : "")),
       textfont: { color: "#fff", size: 13 },

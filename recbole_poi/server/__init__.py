@@ -1,0 +1,1 @@
+"""A run folder behind HTTP. It needs the extra `serve`."""

@@ -1,0 +1,174 @@
+"""`update` gives what a model would know had the changes been there from the start."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recbole_poi
+from recbole_poi import Dataset, ModelError, UserError
+from recbole_poi.cli.main import main
+
+OPENED = pd.DataFrame(
+    {
+        "id": ["fresh"],
+        "name": ["Fresh Yerba"],
+        "categories": ["Mate Room"],
+        "lat": [40.0],
+        "lon": [-74.0],
+    }
+)
+
+
+@pytest.fixture(scope="module")
+def halves(town):
+    rows = town.checkins
+    is_new = (rows["timestamp"] > rows["timestamp"].quantile(0.8)) | (rows["user_id"] == "u7")
+    return replace(town, checkins=rows[~is_new]), rows[is_new]
+
+
+def ids(answer):
+    return answer["item_id"].tolist()
+
+
+@pytest.mark.parametrize(
+    "model", ["EASE", "ItemKNN", "UCF", "USG", "TimeKNN", "ALS", "ChebyCF", "Pop"]
+)
+def test_a_neighbour_model_equals_one_fitted_on_everything(model, loaded, halves, town):
+    after = loaded(model, halves[0]).update(halves[1])
+    whole = recbole_poi.fit(model, Dataset(town, "town"), show_progress=False)
+    pd.testing.assert_frame_equal(after.recommend_many(), whole.recommend_many(), rtol=1e-3)
+
+
+@pytest.mark.parametrize("model", ["Locus", "CARec"])
+def test_new_users_and_places_are_served_and_saved(model, loaded, halves, tmp_path):
+    before = loaded(model, halves[0], epochs=3)
+    answer = before.recommend("u1")
+    visits = pd.DataFrame(
+        {"user_id": ["u2", "u3", "u4"], "item_id": "fresh", "timestamp": "2030-01-01 12:00"}
+    )
+    after = before.update(halves[1]).update(visits, OPENED)
+    assert "u7" in after.users and "u7" not in before.users
+    pd.testing.assert_frame_equal(before.recommend("u1"), answer)
+    assert set(after.recommend("u7")["source"]) == {model}
+    fresh = after.recommend("u1", words="yerba room")
+    assert ids(fresh) == ["fresh"]
+    assert after.recommend("u1", top=91).set_index("item_id")["score"]["fresh"] != 0
+    after.save(tmp_path / "next")
+    again = recbole_poi.load(tmp_path / "next")
+    pd.testing.assert_frame_equal(again.recommend("u7"), after.recommend("u7"))
+
+
+def test_locus_keeps_its_answers_when_only_indices_move(loaded):
+    before = loaded("Locus", refit=True, epochs=3)
+    after = before.update(
+        places=OPENED.assign(id="0 sorts first", categories="A kind that does too")
+    )
+    lists = [
+        own.recommend_many(top=top).set_index(["user_id", "item_id"]).index
+        for own, top in ((before, 10), (after, 11))
+    ]
+    assert lists[0].isin(lists[1]).mean() > 0.9
+
+
+def test_sending_the_same_rows_again_adds_nothing(loaded, halves):
+    once = loaded("EASE", halves[0]).update(halves[1])
+    assert once.update(halves[1]).counts == once.counts
+
+
+@pytest.mark.parametrize("model", ["Locus", "BPR", "MostVisited"])
+def test_any_model_can_close_a_place(model, loaded, tmp_path):
+    before = loaded(model, task="next")
+    closed = ids(before.recommend("u1"))[:2]
+    before.update(close=closed).save(tmp_path / "closed")
+    after = recbole_poi.load(tmp_path / "closed")
+    assert ids(after.recommend("u1", top=8)) == ids(before.recommend("u1"))[2:]
+    others = (
+        after.recommend(top=90),
+        after.similar(closed[0], top=90),
+        after.recommend("u1", candidates=closed),
+    )
+    assert not set(closed) & {place for answer in others for place in ids(answer)}
+    if model != "BPR":
+        reopened = after.update(places=pd.DataFrame({"item_id": closed[:1]}))
+        assert ids(reopened.recommend("u1", candidates=closed)) == closed[:1]
+
+
+@pytest.mark.parametrize("model", ["Locus", "CARec", "EASE"])
+def test_a_forgotten_user_is_in_no_file(model, folder_of, town, tmp_path, capsys):
+    checkins = town.checkins.astype({"user_id": "str", "item_id": "str"}).replace(
+        {"u3": "secret-person"}
+    )
+    home = checkins[checkins["user_id"] == "secret-person"][:1].assign(item_id="secret-home")
+    places = town.places.copy()
+    places.loc[len(places)] = ["secret-home", "secret-house", ["Home (private)"], 40.0, -74.0]
+    source = replace(town, checkins=pd.concat([checkins, home], ignore_index=True), places=places)
+    output = tmp_path / "after"
+    assert (
+        main(
+            [
+                "update",
+                str(folder_of(model, source)),
+                "--forget=secret-person",
+                f"--output={output}",
+            ]
+        )
+        == 0
+    )
+    assert "users: 69 (-1)" in capsys.readouterr().out
+    for file in output.iterdir():
+        if file.suffix == ".parquet":
+            text = pd.read_parquet(file).to_csv()
+        elif file.suffix == ".npz":
+            with np.load(file) as arrays:
+                text = str([array.tolist() for array in arrays.values() if array.dtype.kind == "U"])
+        else:
+            text = file.read_text("utf-8")
+        assert "secret" not in text and b"secret" not in file.read_bytes(), file.name
+    assert (
+        len(pd.read_parquet(output / "checkins.parquet"))
+        == (town.checkins["user_id"] != "u3").sum()
+    )
+
+
+def test_files_are_read_with_the_headings_and_the_zone_of_the_first_conversion(tmp_path):
+    rows = [f"m{n % 7},s{n % 5},2024-03-{n + 1:02} 10:00" for n in range(28)]
+    (tmp_path / "old.csv").write_text("\n".join(["who,spot,when", *rows]))
+    (tmp_path / "new.csv").write_text("who,spot,when\nm9,s9,2024-07-01 10:00\n")
+    columns = {"user_id": "who", "item_id": "spot", "timestamp": "when"}
+    files = {"dataset": "mine", "data_path": tmp_path}
+    recbole_poi.convert_data(
+        "table", tmp_path / "old.csv", columns=columns, timezone="Europe/Paris", **files
+    )
+    run = recbole_poi.run("EASE", output=tmp_path / "run", task="next", **files).output
+    assert main(["update", str(run), f"--checkins={tmp_path / 'new.csv'}", f"--output={run}"]) == 0
+    added = pd.read_parquet(run / "checkins.parquet").set_index("user_id").loc["m9"]
+    assert (added["timestamp"], added["utc_offset"]) == (
+        pd.Timestamp("2024-07-01 08:00Z").timestamp(),
+        120,
+    )
+
+    (run / "notes.txt").write_text("mine")
+    assert main(["update", str(run), "--close=s1", f"--output={run}"]) == 2
+    assert (run / "notes.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({}, "nothing to update"),
+        ({"forget": "nobody"}, "no user"),
+        ({"close": ["nowhere"]}, "No place"),
+        ({"checkins": pd.DataFrame({"user_id": ["a"], "item_id": ["b"]})}, "need a timestamp"),
+        ({"checkins": "absent.csv"}, "absent"),
+    ],
+)
+def test_a_mistake_is_named(changes, cause, loaded):
+    with pytest.raises(UserError, match=cause):
+        loaded("EASE").update(**changes)
+
+
+def test_another_model_says_that_it_needs_training(loaded):
+    with pytest.raises(ModelError, match="BPR needs training"):
+        loaded("BPR").update(forget="u1")
