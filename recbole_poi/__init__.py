@@ -18,17 +18,20 @@ if TYPE_CHECKING:
     from recbole_poi.artifacts.result import Result
     from recbole_poi.convert.pipeline import convert_data
     from recbole_poi.dataset import Dataset
-    from recbole_poi.experiment.comparison.outcome import Comparison
+    from recbole_poi.experiment.comparison.outcome import Comparison, Comparisons
     from recbole_poi.experiment.comparison.runner import compare
+    from recbole_poi.experiment.exporting import export
     from recbole_poi.experiment.fitting import fit
     from recbole_poi.experiment.train import run
     from recbole_poi.experiment.tuning.sweep import Sweep, tune
     from recbole_poi.models.registry import register_model
+    from recbole_poi.reports.run_report import RunReport
     from recbole_poi.serving.recommender import Recommender, load
 
 __version__ = "0.2.0.dev0"
 __all__ = [
     "Comparison",
+    "Comparisons",
     "DataError",
     "Dataset",
     "ModelError",
@@ -36,6 +39,7 @@ __all__ = [
     "RequestError",
     "Result",
     "RunFolderError",
+    "RunReport",
     "SettingsError",
     "Sweep",
     "UnknownIdError",
@@ -43,6 +47,7 @@ __all__ = [
     "WriteError",
     "compare",
     "convert_data",
+    "export",
     "fit",
     "load",
     "register_model",
@@ -53,12 +58,15 @@ __all__ = [
 # Imported on first use: torch and RecBole take seconds to load.
 _MODULE_OF = {
     "Comparison": "experiment.comparison.outcome",
+    "Comparisons": "experiment.comparison.outcome",
     "Dataset": "dataset",
     "Recommender": "serving.recommender",
     "Result": "artifacts.result",
+    "RunReport": "reports.run_report",
     "Sweep": "experiment.tuning.sweep",
     "compare": "experiment.comparison.runner",
     "convert_data": "convert.pipeline",
+    "export": "experiment.exporting",
     "fit": "experiment.fitting",
     "load": "serving.recommender",
     "register_model": "models.registry",

@@ -26,6 +26,7 @@ CHECKINS = "checkins.parquet"
 PLACES = "places.parquet"
 WORDS = "review_words.parquet"
 RANKS = "test_ranks.npz"
+WORD_VECTORS = "word_vectors.txt"
 VECTORS = "place_vectors.txt"
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError, AttributeError)
 

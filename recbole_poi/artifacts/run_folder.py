@@ -20,6 +20,7 @@ from recbole_poi.artifacts.layout import (
     SETTINGS,
     VECTORS,
     WEIGHTS,
+    WORD_VECTORS,
     WORDS,
     check_files,
     choose_folder,
@@ -67,6 +68,8 @@ def write_model(folder: Path, run: TrainedRun) -> None:
     data.save(folder, with_graph=model.reads_graph)
     if (words := run.review_words()) is not None:
         words.to_parquet(folder / WORDS, index=False)
+    if model.word_vectors is not None:
+        save_word2vec(folder / WORD_VECTORS, *model.word_vectors)
     if model.starting_vectors is not None:
         save_word2vec(folder / VECTORS, data.training.places.ids[1:], model.starting_vectors[1:])
 
@@ -96,7 +99,7 @@ def read_run(folder: Path) -> TrainedRun:
     """Rebuild a run's model. It needs neither the data set nor a GPU."""
     result = read_result(folder)
     listed = read_record(folder)["checksums"]
-    unneeded = [name for name in (RANKS, VECTORS) if not (folder / name).exists()]
+    unneeded = [name for name in (RANKS, VECTORS, WORD_VECTORS) if not (folder / name).exists()]
     check_files(folder, {SETTINGS, WEIGHTS, CHECKINS, PLACES, *listed}.difference(unneeded))
 
     name = result.model.partition("+")[0]

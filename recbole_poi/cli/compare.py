@@ -12,10 +12,10 @@ from recbole_poi.terminal import print_table
 if TYPE_CHECKING:
     from recbole_poi.experiment.comparison.outcome import Comparison
 
-_USAGE = """usage: recbole-poi compare --models=A,B,... --dataset=NAME [--seeds=3] [--key=value ...]
+_USAGE = """usage: recbole-poi compare --models=A,B --dataset=X,Y [--trials=20] [--key=value ...]
 
-Train and test several models on the same cases, and write results.csv, statistics.csv, results.md,
-results.tex and report.html. A model is written [NAME=]MODEL[:FILE], as in
+Train and test several models on the same cases, and write report.html, tables fit to print, and
+CSV files. With --trials each is tuned first. A model is written [NAME=]MODEL[:FILE], as in
 
   --models=CARec:sweep/best.yaml,BPR,GRU+CAPE,wide=GRU:wide.yaml
 
@@ -29,15 +29,19 @@ def main(arguments: list[str]) -> int:
     if flags.pop("help", None):
         print_help(_USAGE, Schema(CompareOptions))
         return 0
+    from recbole_poi.experiment.comparison.outcome import Comparisons
     from recbole_poi.experiment.comparison.runner import compare
 
-    comparison = compare(**flags)
-    if comparison.runs:
-        _print_results(comparison)
-    print(f"Report: {comparison.output / 'report.html'}")
-    for failure in comparison.failures:
+    outcome = compare(**flags)
+    for comparison in outcome.datasets.values() if isinstance(outcome, Comparisons) else [outcome]:
+        if comparison.runs:
+            _print_results(comparison)
+        print(f"Report: {comparison.output / 'report.html'}")
+    if (outcome.output / "table.tex").exists():
+        print(f"Table: {outcome.output / 'table.tex'}")
+    for failure in outcome.failures:
         print(f"error: {failure.model}, seed {failure.seed}: {failure.error}", file=sys.stderr)
-    return 1 if comparison.failures else 0
+    return 1 if outcome.failures else 0
 
 
 def _print_results(comparison: "Comparison") -> None:
@@ -54,8 +58,11 @@ def _print_results(comparison: "Comparison") -> None:
         p_value = "" if own.p_value is None else f"{own.p_value:.3f}".replace("0.000", "<0.001")
         others = [f"{estimates[other].mean:.4f}" for other in beside]
         value = f"{own.mean:.4f}†" if is_close(own) else f"{own.mean:.4f}"
-        rows.append([name, value, interval, p_value, *others, f"{seconds:.1f}"])
+        rows.append([comparison.label(name), value, interval, p_value, *others, f"{seconds:.1f}"])
     print(f"{describe_data(first)}: {first.cases['test']:,} test cases")
     print_table(["model", metric, "95% interval", "p", *beside, "training s"], rows)
     if len(rows) > 1:
         print(legend(comparison))
+    for name, tuning in comparison.tuning.items():
+        if tuning.edges:
+            print(f"{name}'s winner is at the edge of its space in: {', '.join(tuning.edges)}.")

@@ -19,6 +19,8 @@ COMMANDS = {
     "convert": "turn a download or a table into a data set",
     "compare": "compare models on one split, with intervals, tests and a report",
     "tune": "search a model's settings with Ray Tune",
+    "export": "write a split and its cases, for a model that runs elsewhere",
+    "report": "write a page on one run: its curve, topics and place vectors",
     "recommend": "recommend places from a run folder",
     "update": "add check-ins and places to a run folder, close places, or forget users",
     "serve": "answer requests for recommendations over HTTP",

@@ -35,6 +35,8 @@ def main(arguments: list[str]) -> int:
     print_table(["trial", "status", f"valid {sweep.metric}", "settings"], rows[:_TRIALS_SHOWN])
     if failed := [trial for trial in sweep.trials if trial.error]:
         print(f"{len(failed)} failed. The first error: {failed[0].error}")
+    if sweep.edges:
+        print(f"The winner is at the edge of the space in: {', '.join(sweep.edges)}.")
     print_result(sweep.result)
     print(f"Settings: {sweep.output / 'best.yaml'}  Plots: {sweep.output / 'report.html'}")
     return 0

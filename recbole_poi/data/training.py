@@ -84,6 +84,13 @@ class TrainingData:
             return 1.0, 5.0
         return float(np.nanmin(ratings)), float(np.nanmax(ratings))
 
+    @cached_property
+    def neutral_rating(self) -> float:
+        """The middle of the scale, or the median if that is lower. A lower rating is a dislike."""
+        ratings = self.known_rating
+        middle = sum(self.rating_scale) / 2
+        return middle if ratings is None else min(middle, float(np.nanmedian(ratings)))
+
     def count_writers(self) -> np.ndarray:
         """Return how many people wrote a text about each place."""
         if self.text is None:

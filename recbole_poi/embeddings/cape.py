@@ -9,6 +9,7 @@ from pydantic import Field
 from torch.nn.functional import embedding
 
 from recbole_poi.config.yaml_files import read_properties
+from recbole_poi.data.cache import Arrays
 from recbole_poi.data.training import TrainingData
 from recbole_poi.embeddings.sampling_loss import sampling_loss
 from recbole_poi.embeddings.skipgram import SkipGram, SkipGramSettings
@@ -65,6 +66,7 @@ class Cape(SkipGram):
             )
         # Renumbered over the words in use. The -1 of an empty slot, as at padding, becomes 0.
         vocabulary, numbers = np.unique(chosen, return_inverse=True)
+        self.vocabulary = documents(data).words[vocabulary[1:]]
         self.words = numbers.reshape(chosen.shape)[:, : (chosen >= 0).sum(axis=1).max()]
 
         # Its own random stream, so that alpha = 0 is skip-gram exactly.
@@ -75,6 +77,12 @@ class Cape(SkipGram):
         halves = [self.table(len(vocabulary), self.text_rng) for _ in range(n_halves)]
         self.word_outputs = torch.nn.Parameter(torch.cat([*halves], dim=1).detach())
         self.join = torch.nn.Parameter(torch.eye(size).repeat(2, 1, 1))
+
+    def word_vectors(self) -> Arrays:
+        """Return the words, with vectors whose product with a place's predicts its words."""
+        outputs = self.word_outputs[1:, : self.join.shape[1]]
+        vectors = outputs if self.concatenate else outputs @ self.join[0].T
+        return {"words": self.vocabulary, "word_vectors": vectors.detach().cpu().numpy()}
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:
         """Return Eq. 9, as a loss."""

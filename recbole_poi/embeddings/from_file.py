@@ -21,7 +21,7 @@ def vectors_from_file(file: Path, place_ids: list[str], size: int) -> tuple[np.n
     larger space. A place that the file lacks gets the mean.
     """
     try:
-        table = _read(file)
+        table = read_vectors(file)
         known = table.to_numpy(np.float64)
     except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
         raise DataError(f"Cannot read the vectors in {file} ({error}). {_FORMATS}") from None
@@ -49,7 +49,7 @@ def vectors_from_file(file: Path, place_ids: list[str], size: int) -> tuple[np.n
     return vectors, int(is_found.sum())
 
 
-def _read(file: Path) -> pd.DataFrame:
+def read_vectors(file: Path) -> pd.DataFrame:
     """Return a row of numbers for each id."""
     match file.suffix.lower():
         case ".npz":

@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 
 from recbole_poi.config.schema import Settings
+from recbole_poi.data.cache import Arrays
 from recbole_poi.data.training import TrainingData
 from recbole_poi.terminal import progress_bar
 
@@ -56,6 +57,10 @@ class Objective(torch.nn.Module):
     def tensor(self, values: np.ndarray) -> torch.Tensor:
         """Move an array to the vectors' device."""
         return torch.from_numpy(values).to(self.places.device)
+
+    def word_vectors(self) -> Arrays:
+        """Return `words` and their `word_vectors` in the places' space, if the method has any."""
+        return {}
 
     def loss(self, rows: np.ndarray) -> torch.Tensor:
         """Return the mean loss of some training rows."""

@@ -43,20 +43,36 @@ def place_vectors(
     that methods differ in what they learnt and not in scale.
     """
 
+    if method == RANDOM:
+        vectors = np.random.default_rng(seed).standard_normal((len(data.places), size), np.float32)
+    else:
+        vectors = fitted_embedding(method, data, settings, size, seed, device, show_progress)[
+            "vectors"
+        ]
+    vectors = vectors - vectors[1:].mean(axis=0)
+    vectors[0] = 0
+    return vectors / max(np.sqrt(np.mean(vectors[1:] ** 2)), np.finfo(np.float32).tiny)
+
+
+def fitted_embedding(
+    method: str,
+    data: TrainingData,
+    settings: Mapping[str, Any],
+    size: int,
+    seed: int,
+    device: torch.device,
+    show_progress: bool = False,
+) -> Arrays:
+    """Return a method's own `vectors` of places, and those of words if it has any. Cached."""
+
     def compute() -> Arrays:
         objective = METHODS[method](data, size, settings, seed).to(device)
         epochs, rate = settings["embedding_epochs"], settings["embedding_learning_rate"]
         rows = len(data.visits)
         fit(objective, rows, epochs=epochs, learning_rate=rate, show_progress=show_progress)
-        return {"vectors": objective.places.detach().cpu().numpy()}
+        return {"vectors": objective.places.detach().cpu().numpy(), **objective.word_vectors()}
 
-    if method == RANDOM:
-        vectors = np.random.default_rng(seed).standard_normal((len(data.places), size), np.float32)
-    else:
-        vectors = data.cached("embedding", [method, size, seed, settings], compute)["vectors"]
-    vectors = vectors - vectors[1:].mean(axis=0)
-    vectors[0] = 0
-    return vectors / max(np.sqrt(np.mean(vectors[1:] ** 2)), np.finfo(np.float32).tiny)
+    return data.cached("embedding", [method, size, seed, settings], compute)
 
 
 def save_word2vec(file: Path, place_ids: list[str], vectors: np.ndarray) -> None:

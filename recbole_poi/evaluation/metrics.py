@@ -11,6 +11,7 @@ from recbole.utils import EvaluatorType
 
 from recbole_poi.config.run_settings import NEXT
 from recbole_poi.errors import SettingsError
+from recbole_poi.evaluation.list_quality import DISTANCE_ERROR
 from recbole_poi.evaluation.ranks import Ranks
 from recbole_poi.host.compat.patches import restore_numpy_float
 from recbole_poi.host.config import PlaceConfig
@@ -31,9 +32,7 @@ def check_metrics(config: PlaceConfig) -> None:
             raise SettingsError(
                 f"metrics cannot hold {metric!r}. Use: {', '.join(_TOP_K_METRICS)}."
             )
-    computed = [f"{metric}@{cut_off}" for metric in metrics for cut_off in config.topk]
-    if config.task == NEXT:
-        computed.append(UNCUT_MRR)
+    computed = metric_names(config)
     if config.valid_metric not in computed:
         raise SettingsError(
             f"valid_metric is {config.valid_metric}, which metrics and topk do not give. "
@@ -41,9 +40,15 @@ def check_metrics(config: PlaceConfig) -> None:
         )
 
 
+def metric_names(config: PlaceConfig) -> list[str]:
+    """Return the metrics that a run computes, such as `ndcg@10`."""
+    names = [f"{metric.lower()}@{cut_off}" for metric in config.metrics for cut_off in config.topk]
+    return [*names, UNCUT_MRR] if config.task == NEXT else names
+
+
 def higher_is_better(metric: str) -> bool:
     """Return whether a metric such as `ndcg@10` rises with quality."""
-    return metric.split("@")[0] not in smaller_metrics
+    return metric.split("@")[0] not in (*smaller_metrics, DISTANCE_ERROR)
 
 
 def mean_values(ranks: Ranks, collector: Collector, config: PlaceConfig) -> dict[str, float]:

@@ -66,6 +66,7 @@ class PlaceModel:
         place_tables: Its attributes that are embedding tables of places. `poi_embedding` starts
             them, and `similar` compares them.
         starting_vectors: The `[places, size]` vectors that `poi_embedding` gave, if any.
+        word_vectors: CAPE's words and their vectors, if it gave those.
         notes: What the result should tell the user, such as a part that was left out.
     """
 
@@ -96,6 +97,7 @@ class PlaceModel:
     trains_on_users = False
     place_tables: tuple[str, ...] = ("item_embedding",)
     starting_vectors: np.ndarray | None = None
+    word_vectors: tuple[list[str], np.ndarray] | None = None
     notes: tuple[str, ...] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:

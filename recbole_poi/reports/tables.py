@@ -12,6 +12,7 @@ _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"‡": r"$^\ddagger$", "°": r"$^\circ$"}
     # At the start of a row, these would be read as arguments of the line break before it.
     | {"[": "{[}", "*": "{*}"}
 )

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from recbole_poi.embeddings.from_file import vectors_from_file
-from recbole_poi.embeddings.vectors import METHODS, RANDOM, place_vectors
+from recbole_poi.embeddings.vectors import METHODS, RANDOM, fitted_embedding, place_vectors
 from recbole_poi.errors import SettingsError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.traits import PlaceModel, place_tables
@@ -23,7 +23,7 @@ def start_from_vectors(model: PlaceModel, dataset: PlaceDataset) -> np.ndarray:
         )
     size = tables[0].embedding_dim
     if config.poi_embedding in (RANDOM, *METHODS):
-        vectors = _fitted(dataset, size)
+        vectors = _fitted(model, dataset, size)
     else:
         file, ids = Path(config.poi_embedding).expanduser(), dataset.training.places.ids
         vectors, found = vectors_from_file(file, ids, size)
@@ -37,11 +37,22 @@ def start_from_vectors(model: PlaceModel, dataset: PlaceDataset) -> np.ndarray:
     return vectors
 
 
-def _fitted(dataset: PlaceDataset, size: int) -> np.ndarray:
+def _fitted(model: PlaceModel, dataset: PlaceDataset, size: int) -> np.ndarray:
     config, settings = dataset.config, {}
     if method := METHODS.get(config.poi_embedding):
         dataset.training.require(method.needs, config.poi_embedding)
         settings = {name: config[name] for name in method.settings_class.model_fields}
+        fitted = fitted_embedding(
+            config.poi_embedding,
+            dataset.training,
+            settings,
+            size,
+            config.seed,
+            config.device,
+            config.show_progress,
+        )
+        if "words" in fitted:
+            model.word_vectors = fitted["words"].tolist(), fitted["word_vectors"]
     return place_vectors(
         config.poi_embedding,
         dataset.training,

@@ -17,12 +17,16 @@ from recbole_poi.config.run_settings import TuneOptions
 from recbole_poi.config.schema import Schema
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
+from recbole_poi.experiment.plan import plan_run
 from recbole_poi.experiment.tuning import cluster, sweep
+from recbole_poi.experiment.tuning.default_space import default_space
+from recbole_poi.experiment.tuning.planning import SweepPlan
 from recbole_poi.experiment.tuning.search import RunningTrials
 from recbole_poi.experiment.tuning.space import parse_space
 from recbole_poi.experiment.tuning.study import COMPLETE, OUT_OF_TIME, Study, Trial
 from recbole_poi.experiment.tuning.trial import run_trial
 from recbole_poi.files import lock_folder
+from recbole_poi.host.compat.recbole_models import missing_packages, recbole_models
 from recbole_poi.models import OUR_MODELS
 
 EMBEDDED = [f"GRU+{name}" for name in ("Random", "SG", "POI2Vec", "GeoTeaser", "CAPE")]
@@ -38,11 +42,11 @@ def planned(model, space=None, **flags):
     """Return the trials' configuration, and a study in a new folder."""
     given = {"model": model, **flags}
     options = Schema(TuneOptions).take(given)
-    config, written = sweep._config_and_space(given, space, flags)
-    searched = parse_space(written, config.model_class, config.fixed)
-    grid, _ = sweep._grid_and_count(searched, options)
+    plan = SweepPlan.of(given, flags, options, space)
     folder = Path(tempfile.mkdtemp(dir="."))
-    return config, partial(Study, folder, searched, grid, maximize=True, grace_epochs=2, seed=0)
+    return plan.config, partial(
+        Study, folder, plan.space, plan.grid, maximize=True, grace_epochs=2, seed=0
+    )
 
 
 def proposed(study, count):
@@ -114,6 +118,44 @@ def test_pruning_remembers_earlier_trials():
     running.start("worse")
     reports = [{"epoch": epoch, "score": 0.1, "last": False} for epoch in (1, 2)]
     assert [running.report("worse", report) for report in reports] == [False, True]
+
+
+def test_a_slow_starter_that_is_climbing_fast_is_not_pruned():
+    config, study = planned("BPR")
+    run_one(study(), scores=(0.4, 0.5))
+    running = RunningTrials(study(), config.resolve({}))
+    running.start("slow")
+    reports = [
+        {"epoch": epoch, "score": score, "last": False} for epoch, score in ((1, 0.1), (2, 0.3))
+    ]
+    assert not any(running.report("slow", report) for report in reports)
+
+
+def test_a_models_time_budget_counts_all_its_trials():
+    config, study = planned("BPR")
+    running = RunningTrials(study(), config.resolve({}), trial_seconds=10)
+    running.start("a"), running.start("b")
+    report = {"epoch": 1, "score": 0.1, "last": False, "seconds": 6}
+    assert [running.report(name, report) for name in "ab"] == [False, True]
+    assert running.start("c") is None
+
+
+def test_the_second_trial_is_the_middle_and_an_edge_is_flagged():
+    space = {"learning_rate": {"loguniform": [1e-4, 1e-2]}, "weight_decay": {"uniform": [0, 0.1]}}
+    study = planned("BPR", space)[1]()
+    assert proposed(study, 2)[1] == pytest.approx({"learning_rate": 1e-3, "weight_decay": 0.05})
+    assert study.space.edges({"learning_rate": 0.0095, "weight_decay": 0}) == ["learning_rate"]
+    assert study.space.edges({"learning_rate": 0.005, "weight_decay": 0.1}) == ["weight_decay"]
+
+
+def test_every_model_with_something_to_tune_has_a_valid_default_space():
+    empty = set()
+    for name in dict.fromkeys([*OUR_MODELS, *recbole_models()]):
+        if not missing_packages(name):
+            config = plan_run({"model": name})
+            if not parse_space(default_space(config), config.model_class, {}).dimensions:
+                empty.add(name)
+    assert empty == {"Pop", "Random", "MostVisited"}
 
 
 def test_half_a_line_that_a_kill_left_loses_no_finished_trial():
@@ -300,7 +342,6 @@ def test_two_commands_cannot_share_a_folder(tmp_path):
         ({"space": {"known_only": {"choice": [True]}}}, "cannot be searched"),
         ({"space": {"epochs": {"grid": [1, 2]}}, "trials": 1}, "The grid has 2 points"),
         ({"space": {"epochs": {"grid": [1, 2]}}, "epochs": 1}, "both given and in the space"),
-        ({"model": "NeuMF"}, "no default search space"),
         ({"trails": 5}, "no setting 'trails'"),
         ({"resume": True}, "no sweep to resume"),
         ({"address": "nowhere"}, "HOST:PORT"),

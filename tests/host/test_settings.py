@@ -11,7 +11,7 @@ from recbole_poi.cli.main import main
 from recbole_poi.config.schema import Settings
 from recbole_poi.errors import SettingsError
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.tuning.space import default_space
+from recbole_poi.experiment.tuning.default_space import default_space
 from recbole_poi.host.compat.recbole_models import recbole_ancestors, recbole_properties
 from recbole_poi.host.resolve import model_schema
 from recbole_poi.models import OUR_MODELS

@@ -37,11 +37,13 @@ class Entry:
         name: What the results call it.
         settings: All that is given to the model.
         varied: For a row made by `vary`, the row it came from, the setting and its value.
+        was_tuned: Whether `tuned` gave its settings.
     """
 
     name: str
     settings: dict[str, Any]
     varied: tuple[str, str, Any] | None = None
+    was_tuned: bool = False
 
     def config(self, **overrides: Any) -> PlaceConfig:
         """Return the configuration of one of its runs."""
@@ -82,9 +84,9 @@ def plan_entries(
     shared = merged(from_files, flags)
     common = _common_settings(rows, shared)
     entries, known = [], set[str]()
-    for row in rows:
+    for row, as_listed in zip(rows, listed, strict=True):
         entry, its_own = _entry(row, common, from_files, flags)
-        entries.append(entry)
+        entries.append(replace(entry, was_tuned=row != as_listed))
         known |= its_own
     strange = {name: value for name, value in shared.items() if name not in known}
     of_first = {name: v for name, v in entries[0].settings.items() if name in ("model", "task")}

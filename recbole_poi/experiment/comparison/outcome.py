@@ -1,7 +1,8 @@
 """What a comparison reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,23 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """What one model's budget bought.
+
+    Attributes:
+        trials: How many were run.
+        seconds: Their time in sum.
+        point: The settings that won.
+        edges: Those of them that are at the edge of the space.
+    """
+
+    trials: int
+    seconds: float
+    point: dict[str, Any]
+    edges: list[str]
+
+
+@dataclass(frozen=True)
 class Comparison:
     """The outcome of `compare`.
 
@@ -30,6 +48,8 @@ class Comparison:
         metric: The metric that chose each run's epoch, and that orders the tables.
         measures: Intervals, tests and slices, or None if no run finished.
         output: The comparison's folder.
+        tuning: The models that this comparison tuned.
+        tuned_before: The models whose settings came from `tuned`.
     """
 
     runs: dict[str, list[Result]]
@@ -37,6 +57,8 @@ class Comparison:
     metric: str
     measures: Measures | None
     output: Path
+    tuning: dict[str, Tuning] = field(default_factory=dict)
+    tuned_before: set[str] = field(default_factory=set)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each model and seed, with a column for each test metric."""
@@ -57,7 +79,14 @@ class Comparison:
         caveats = [f"Ranking is sampled ({mode}), not over all places." for mode in modes]
         if self.trained_on_prefixes():
             caveats.append("‡ trained on RecBole's prefixes, and other sequential rows on windows.")
+        if self.untuned():
+            caveats.append("° was not tuned, and others were.")
         return caveats
+
+    def untuned(self) -> set[str]:
+        """Return the rows that were not tuned, if any other was."""
+        tuned = self.tuning.keys() | self.tuned_before
+        return self.runs.keys() - tuned if tuned else set()
 
     def trained_on_prefixes(self) -> set[str]:
         """Return the rows that trained on prefixes, if any other trained on windows."""
@@ -68,7 +97,7 @@ class Comparison:
 
     def label(self, model: str) -> str:
         """Return a row's name with its marks."""
-        return model + "‡" if model in self.trained_on_prefixes() else model
+        return model + "‡" * (model in self.trained_on_prefixes()) + "°" * (model in self.untuned())
 
     def training_seconds(self, model: str) -> float:
         """Return a model's mean time to fit, without evaluation or the stages that are cached."""
@@ -78,3 +107,26 @@ class Comparison:
         """Return the standard deviation of a metric over a model's seeds, if it has several."""
         values = [run.test[metric] for run in self.runs[model]]
         return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """The outcome of `compare` on several data sets.
+
+    Attributes:
+        datasets: Each data set's own comparison, by name.
+        output: The folder with the tables across them.
+    """
+
+    datasets: dict[str, Comparison]
+    output: Path
+
+    @property
+    def failures(self) -> list[Failure]:
+        """The runs that ended in an error, on any data set."""
+        return [failure for own in self.datasets.values() for failure in own.failures]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each data set, model and seed, with a column for each test metric."""
+        frames = {name: own.to_frame() for name, own in self.datasets.items()}
+        return pd.concat(frames, names=["dataset"]).reset_index("dataset").reset_index(drop=True)

@@ -14,6 +14,7 @@ from recbole_poi.experiment.comparison.entries import Entry
 from recbole_poi.experiment.comparison.measures import SLICE_CUT_OFF
 from recbole_poi.experiment.comparison.outcome import Comparison
 from recbole_poi.experiment.comparison.tables import is_close, legend
+from recbole_poi.experiment.tuning.space import describe
 from recbole_poi.reports.pages import write_page
 
 _QUESTIONS = {
@@ -35,6 +36,7 @@ def write_report(comparison: Comparison, entries: Sequence[Entry], data: SplitDa
             "names": comparison.ranking(),
             "legend": legend(comparison),
             "is_close": is_close,
+            "describe": describe,
             "resamples": RESAMPLES,
             "min_users": MIN_USERS,
             "slice_cut_off": SLICE_CUT_OFF,

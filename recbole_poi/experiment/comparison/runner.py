@@ -1,16 +1,14 @@
 """Running a comparison: every model and seed on one split, keeping what is done already."""
 
-import hashlib
-import json
 import logging
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from recbole_poi.artifacts.layout import RESULT, choose_folder, reading
+from recbole_poi.artifacts.layout import RESULT, choose_folder
 from recbole_poi.artifacts.result import Result, read_result
-from recbole_poi.artifacts.run_folder import read_settings
 from recbole_poi.config.run_settings import CompareOptions
 from recbole_poi.config.schema import Schema
 from recbole_poi.config.yaml_files import (
@@ -18,8 +16,6 @@ from recbole_poi.config.yaml_files import (
     read_preset,
     take_files,
 )
-from recbole_poi.data.columns import TEST
-from recbole_poi.data.indexed import SplitData
 from recbole_poi.dataset import Dataset
 from recbole_poi.errors import (
     RunFolderError,
@@ -29,29 +25,27 @@ from recbole_poi.errors import (
     did_you_mean,
 )
 from recbole_poi.experiment.comparison.entries import Entry, plan_entries
+from recbole_poi.experiment.comparison.imports import add_imports, read_imports
 from recbole_poi.experiment.comparison.measures import measure
-from recbole_poi.experiment.comparison.outcome import Comparison, Failure
+from recbole_poi.experiment.comparison.outcome import Comparison, Comparisons, Failure
+from recbole_poi.experiment.comparison.print_tables import check_columns, write_print_tables
 from recbole_poi.experiment.comparison.report import write_report
+from recbole_poi.experiment.comparison.sheet import RECORD, PlannedRun, Sheet, folder_name
 from recbole_poi.experiment.comparison.tables import write_tables
-from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import Model, as_settings
-from recbole_poi.experiment.resuming import COMMON_SETTINGS, require_same
-from recbole_poi.experiment.train import cases_of, require_test_cases, run_hashes, train
+from recbole_poi.experiment.train import train
 from recbole_poi.files import lock_folder, write_text
 from recbole_poi.host.config import PlaceConfig
-from recbole_poi.host.resolve import reads_text
+from recbole_poi.reports.tables import to_csv
 
 logger = logging.getLogger(__name__)
-
-_RECORD = "comparison.json"
-_FINISHED = f"runs/*/seed-*/{RESULT}"
 
 
 def compare(
     models: Model | Sequence[Model] | Mapping[str, Any] | None = None,
-    dataset: str | Dataset | None = None,
+    dataset: str | Dataset | Sequence[str | Dataset] | None = None,
     **settings: Any,
-) -> Comparison:
+) -> Any:
     """Train and test several models on one split, and write tables and a report.
 
     A model that fails is listed in the outcome's `failures`, and the others go on. If `output`
@@ -60,9 +54,12 @@ def compare(
     Args:
         models: Classes, or names such as `GRU+CAPE`, which may be written `NAME=MODEL:FILE`; or a
             mapping from names to settings, such as `{"small": {"model": "BPR", ...}}`.
-        dataset: A `Dataset`, or a name under `data_path`.
-        **settings: The options of `recbole-poi compare`, such as `seeds` and `preset`, and any
+        dataset: A `Dataset`, a name under `data_path`, or several of either.
+        **settings: The options of `recbole-poi compare`, such as `seeds` and `trials`, and any
             setting of `train`, which applies to the models that know it.
+
+    Returns:
+        A `Comparison` or, for several data sets, `Comparisons`.
 
     Raises:
         UserError: A setting or the data is wrong. Nothing has been trained.
@@ -74,32 +71,41 @@ def compare(
         >>> comparison.to_frame()[["model", "seed"]].values.tolist()
         [['Pop', 2020], ['EASE', 2020]]
     """
-    entries, options = _plan(as_settings(dataset, models=models) | settings)
-    configs = [entry.config() for entry in entries]
-    common, with_text = configs[0], any(map(reads_text, configs))
-    seeds = range(common["seed"], common["seed"] + options["seeds"])
-    entries[0].config(seed=seeds[-1])
-    folder = _folder(options, common)
-    data = load_data(common.settings, dataset, with_text=with_text)
-    cases = cases_of(common, data, TEST)
-    require_test_cases(common, cases)
+    flags = dict(settings) | ({} if models is None else {"models": models})
+    datasets = _datasets(dataset)
+    plans = [_plan(flags | as_settings(own)) for own in datasets]
+    options, common = plans[0][1], plans[0][0][0].config()
+    plans[0][0][0].config(seed=common.seed + options["seeds"] - 1)
+    check_columns(options["columns"], common)
+    names = [entries[0].config().dataset for entries, _ in plans]
+    if len(set(names)) < len(names) or (len(names) > 1 and options["predictions"]):
+        raise SettingsError("List each data set once, and only one with --predictions.")
+    folder = _folder(options, common, several=len(names) > 1)
+    homes = [folder] if len(names) == 1 else [folder / folder_name(name) for name in names]
+    sheets = [
+        Sheet(plan[0], own, home) for plan, own, home in zip(plans, datasets, homes, strict=True)
+    ]
+    imported = read_imports(options["predictions"] or [], sheets[0])
 
-    with lock_folder(folder):
-        _check_finished_runs(folder, common)
-        write_text(folder / _RECORD, json.dumps({n: common.settings[n] for n in COMMON_SETTINGS}))
-        _check_rows(folder, entries)
-        planned = [
-            (e, e.config(seed=s, output=_home(folder, e, s))) for e in entries for s in seeds
-        ]
-        for _, config in planned:
-            _check_run(config, data)
-        runs, failures = _run_all(planned, data)
-        against = options["against"] if options["against"] in runs else None
-        measures = measure(runs, common, data, cases, against) if runs else None
-        comparison = Comparison(runs, failures, common["valid_metric"], measures, folder)
-        write_tables(comparison)
-        write_report(comparison, entries, data)
-    return comparison
+    with ExitStack() as stack:
+        for sheet in sheets:
+            stack.enter_context(lock_folder(sheet.folder))
+            sheet.claim()
+        _carry_out(sheets, options)
+        add_imports(imported, sheets[0])
+        outcomes = {name: _write(sheet, options) for name, sheet in zip(names, sheets, strict=True)}
+        write_print_tables(outcomes, options["columns"], folder)
+        if len(sheets) == 1:
+            return outcomes[names[0]]
+        combined = Comparisons(outcomes, folder)
+        write_text(folder / "results.csv", to_csv(combined.to_frame()))
+    return combined
+
+
+def _datasets(given: Any) -> list[Any]:
+    if isinstance(given, str):
+        return [name.strip() for name in given.strip("[]").split(",") if name.strip()] or [None]
+    return list(given) or [None] if isinstance(given, list | tuple) else [given]
 
 
 def _plan(flags: dict[str, Any]) -> tuple[list[Entry], dict[str, Any]]:
@@ -117,89 +123,89 @@ def _plan(flags: dict[str, Any]) -> tuple[list[Entry], dict[str, Any]]:
         given.get("models"), from_files=from_files, flags=flags, tuned=tuned, vary=vary
     )
     names = [entry.name for entry in entries]
+    names += [written.partition("=")[0] for written in options["predictions"] or ()]
     if options["against"] not in (None, *names):
         hint = did_you_mean(options["against"], names) or f" Choose from: {', '.join(names)}."
         raise SettingsError(f"against is {options['against']}, which is not compared here.{hint}")
     return entries, options
 
 
-def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:
+def _folder(options: Mapping[str, Any], config: PlaceConfig, *, several: bool) -> Path:
     given = options["output"] and Path(options["output"]).expanduser()
-    if given and (given / _RECORD).is_file():
+    if given and any(given.glob(f"*/{RECORD}" if several else RECORD)):
         return given
     if options["resume"]:
         raise RunFolderError("There is no comparison to resume. Give its folder as --output.")
     return choose_folder(given, f"compare-{Path(config.dataset).name}", config.checkpoint_dir)
 
 
-def _check_rows(folder: Path, entries: Sequence[Entry]) -> None:
-    listed = {_home(folder, entry, 0).parent for entry in entries}
-    if others := {file.parents[1] for file in folder.glob(_FINISHED)} - listed:
-        raise RunFolderError(
-            f"{folder} also holds {', '.join(sorted(row.name for row in others))}, which its "
-            "tables would lose. List them in --models too, or give another --output."
-        )
-
-
-def _check_finished_runs(folder: Path, config: PlaceConfig) -> None:
-    """Refuse a folder whose runs had other data, another protocol or other metrics."""
-    if any(folder.glob(_FINISHED)):
-        with reading(folder, _RECORD):
-            before = json.loads((folder / _RECORD).read_bytes())
-            now = {name: config.settings[name] for name in COMMON_SETTINGS}
-            require_same(folder, {name: before.get(name) for name in now}, now)
-
-
-def _home(folder: Path, entry: Entry, seed: int) -> Path:
-    """Name a run's folder after its row, safely. A hash keeps apart names that would look alike."""
-    name = re.sub(r"[^A-Za-z0-9+_-]+", "-", entry.name)[:60]
-    if name != entry.name:
-        name += "-" + hashlib.sha256(entry.name.encode()).hexdigest()[:6]
-    return folder / "runs" / name / f"seed-{seed}"
-
-
-def _check_run(config: PlaceConfig, data: SplitData) -> None:
-    """Refuse to keep a finished run that other settings, code or data produced."""
-    home = Path(config["output"])
-    if not (home / RESULT).exists():
+def _carry_out(sheets: Sequence[Sheet], options: Mapping[str, Any]) -> None:
+    """Tune if there is a budget, and train. That is on Ray if it tunes, or is given a cluster."""
+    tunes = options["trials"] or options["time_budget_s"]
+    if not (tunes or options["address"]):
+        _run_all(sheets, options["seeds"], _train_here)
         return
-    require_same(home.parent, read_settings(home), config.settings)
-    before = read_result(home).hashes
-    for what, now in run_hashes(config, data).items():
-        if before.get(what) != now:
-            raise RunFolderError(
-                f"{home.parent} cannot be continued: the {what}'s hash has changed since it ran. "
-                "Delete that folder to run its model again, or give another --output."
-            )
+    from recbole_poi.experiment.comparison.on_ray import train_all, tune_all
+    from recbole_poi.experiment.tuning.cluster import ray_session, trial_resources
+
+    gpus = options["gpus_per_trial"] if sheets[0].common.use_gpu else 0
+    with ray_session(options["address"], gpu_id=sheets[0].common.gpu_id or None) as scratch:
+        resources = trial_resources(options["cpus_per_trial"], gpus)
+        if tunes:
+            tune_all(sheets, options, resources, scratch)
+        _run_all(sheets, options["seeds"], partial(train_all, resources=resources))
 
 
-def _run_all(
-    planned: Sequence[tuple[Entry, PlaceConfig]], data: SplitData
-) -> tuple[dict[str, list[Result]], list[Failure]]:
-    runs: dict[str, list[Result]] = {}
-    failures: list[Failure] = []
-    done: dict[str, Result] = {}  # Rows with equal settings, which `vary` makes, share a run.
-    for number, (entry, config) in enumerate(planned, 1):
-        seed, home = config["seed"], Path(config["output"])
-        say = logger.info if config["show_progress"] else logger.debug
-        heading = f"[{number}/{len(planned)}] {entry.name}, seed {seed}"
-        key = json.dumps(config.settings | {"output": None}, sort_keys=True)
+def _train_here(planned: Sequence[PlannedRun]) -> Iterator[tuple[PlannedRun, Result | str]]:
+    for run in planned:
         try:
-            if key not in done and (home / RESULT).exists():
-                done[key] = read_result(home)
-            kept = key in done
-            if not kept:
-                say("%s ...", heading)
-                done[key] = train(entry.config(seed=seed, output=home, show_progress=False), data)
+            yield run, train(run.config, run.sheet.data)
         except WriteError:  # No other model would fare better.
             raise
         except Exception as error:  # Any model can fail in any way, and the others must finish.
-            cause = cause_of(error)
-            logger.warning("%s failed: %s", heading, cause)
-            failures.append(Failure(entry.name, seed, cause))
-            continue
-        runs.setdefault(entry.name, []).append(done[key])
-        how = "done already" if kept else f"{done[key].seconds['total']:.1f} s"
-        metric = config["valid_metric"]
-        say("%s: test %s %.4f (%s)", heading, metric, done[key].test[metric], how)
-    return runs, failures
+            yield run, cause_of(error)
+
+
+def _run_all(sheets: Sequence[Sheet], n_seeds: int, train_each: Callable[..., Any]) -> None:
+    planned = [run for sheet in sheets for run in sheet.plan(n_seeds)]
+    ended: dict[str, Result | str] = {
+        run.key: read_result(run.folder) for run in planned if (run.folder / RESULT).exists()
+    }
+    left = list({run.key: run for run in reversed(planned) if run.key not in ended}.values())[::-1]
+    say = logger.info if sheets[0].common.show_progress else logger.debug
+    if ended:
+        say("Keeping %d runs that are done already", len(ended))
+    for number, (run, outcome) in enumerate(train_each(left), 1):
+        ended[run.key] = outcome
+        heading = (
+            f"[{number}/{len(left)}] {run.name} on {run.config.dataset}, seed {run.config.seed}"
+        )
+        if isinstance(outcome, str):
+            logger.warning("%s failed: %s", heading, outcome)
+        else:
+            metric = run.config.valid_metric
+            say(
+                "%s: test %s %.4f (%.1f s)",
+                heading,
+                metric,
+                outcome.test[metric],
+                outcome.seconds["total"],
+            )
+    for run in planned:
+        if isinstance(outcome := ended[run.key], str):
+            run.sheet.failures.append(Failure(run.name, run.config.seed, outcome))
+        else:
+            run.sheet.runs.setdefault(run.name, []).append(outcome)
+
+
+def _write(sheet: Sheet, options: Mapping[str, Any]) -> Comparison:
+    runs, metric = sheet.runs, sheet.common.valid_metric
+    against = options["against"] if options["against"] in runs else None
+    measures = measure(runs, sheet.common, sheet.data, sheet.cases, against) if runs else None
+    from_files = {entry.name for entry in sheet.entries if entry.was_tuned}
+    comparison = Comparison(
+        runs, sheet.failures, metric, measures, sheet.folder, sheet.tuning, from_files
+    )
+    write_tables(comparison)
+    write_report(comparison, sheet.entries, sheet.data)
+    return comparison

@@ -47,6 +47,7 @@ def write_plots(
     rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
     content = {
         "best": best,
+        "edges": space.edges(best.point),
         "metric": metric,
         "header": list(table),
         "rows": rows,

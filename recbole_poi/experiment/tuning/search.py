@@ -1,9 +1,10 @@
 """Running a study's trials on Ray Tune."""
 
 import logging
+import math
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,26 @@ from recbole_poi.host.config import PlaceConfig
 logger = logging.getLogger(__name__)
 
 
+_RETRIES = 2  # Of a trial whose worker is lost.
+
+
+@dataclass
+class Job:
+    """A study with work left.
+
+    Attributes:
+        study: Its record.
+        inputs: What its trials are given.
+        trials: How many more to start, or None for no limit.
+        trial_seconds: How long all its trials may run in sum, or None for no limit.
+    """
+
+    study: Study
+    inputs: TrialInputs
+    trials: int | None
+    trial_seconds: float | None = None
+
+
 def search(
     study: Study,
     inputs: TrialInputs,
@@ -31,42 +52,63 @@ def search(
     seconds: float | None,
 ) -> None:
     """Run trials until there are so many more, or until the time is up."""
-    stored = ray.put(inputs)
+    search_together([Job(study, inputs, trials)], resources, scratch, seconds=seconds)
 
-    def trainable(point: Point) -> None:
+
+def search_together(
+    jobs: Sequence[Job],
+    resources: Mapping[str, float],
+    scratch: Path,
+    *,
+    seconds: float | None = None,
+) -> None:
+    """Run the trials of several studies on one set of workers, so that none stands idle."""
+    stored = [ray.put(job.inputs) for job in jobs]
+
+    def trainable(given: dict[str, Any]) -> None:
         node = ray.get_runtime_context().get_node_id()[:8]
-        run_trial(
-            point["point"], ray.get(stored), lambda report: tune.report({**report, "node": node})
-        )
+        inputs = ray.get(stored[given["job"]])
+        run_trial(given["point"], inputs, lambda report: tune.report({**report, "node": node}))
 
-    running = RunningTrials(study, inputs.config.resolve({}))
+    queue = _Queue(jobs)
     tune.Tuner(
         tune.with_resources(trainable, dict(resources)),
         tune_config=tune.TuneConfig(
-            search_alg=_StudySearcher(running),
-            scheduler=_StudyScheduler(running),
-            num_samples=-1 if trials is None else trials,
+            search_alg=_StudySearcher(queue),
+            scheduler=_StudyScheduler(queue),
+            num_samples=-1,
             time_budget_s=seconds,
             reuse_actors=True,
         ),
-        run_config=tune.RunConfig(storage_path=str(scratch), verbose=0),
+        run_config=tune.RunConfig(
+            storage_path=str(scratch), verbose=0, failure_config=tune.FailureConfig(_RETRIES)
+        ),
     ).fit()
-    running.close()
+    for running in queue.running:
+        running.close()
 
 
 class RunningTrials:
     """Follows the trials that have started, by Tune's id, and tells the study how each ends."""
 
-    def __init__(self, study: Study, config: PlaceConfig) -> None:
+    def __init__(
+        self, study: Study, config: PlaceConfig, trial_seconds: float | None = None
+    ) -> None:
         self._study = study
+        self._trial_seconds = trial_seconds or math.inf
+        self._spent = sum(trial.seconds for trial in study.trials())
+        self._label = config.label
         self._metric = config.valid_metric
         self._log_level = logging.INFO if config.show_progress else logging.DEBUG
         self._start = time.perf_counter() - study.notes.get("seconds", 0)
         self._running: dict[str, tuple[optuna.Trial, Trial]] = {}
 
+    def __len__(self) -> int:
+        return len(self._running)
+
     def start(self, trial_id: str) -> Point | None:
         """Return the next point to try, or None if there is none."""
-        proposal = self._study.propose()
+        proposal = None if self._spent >= self._trial_seconds else self._study.propose()
         if proposal is None:
             return None
         started, point = proposal
@@ -74,10 +116,13 @@ class RunningTrials:
         return point
 
     def report(self, trial_id: str, report: Mapping[str, Any]) -> bool:
-        """Take what a worker reported, and return whether its trial is to be pruned."""
+        """Take what a worker reported, and return whether its trial is to be stopped."""
         if trial_id not in self._running:
             return False
         started, trial = self._running[trial_id]
+        if trial.curve and report.get("epoch", math.inf) <= trial.curve[-1][0]:
+            return False  # Its worker was lost, and it is catching up on another.
+        self._spent += max(report.get("seconds", 0) - trial.seconds, 0)
         for name in ("seconds", "cached", "node", "score", "error"):
             setattr(trial, name, report.get(name, getattr(trial, name)))
         if "epoch" in report:
@@ -88,7 +133,10 @@ class RunningTrials:
             self._end(trial_id, FAILED)
         elif report["last"]:
             self._end(trial_id, COMPLETE)
-        elif started.should_prune():
+        elif self._spent >= self._trial_seconds:
+            self._end(trial_id, OUT_OF_TIME)
+            return True
+        elif self._study.should_prune(started, trial):
             self._end(trial_id, PRUNED)
             return True
         return False
@@ -104,23 +152,52 @@ class RunningTrials:
         self._study.finish(started, replace(trial, status=status))
         self._study.note("seconds", time.perf_counter() - self._start)
         outcome = trial.error or f"valid {self._metric} {trial.score:.4f}  {describe(trial.point)}"
-        logger.log(self._log_level, "trial %-8s %5.1f s  %s", status, trial.seconds, outcome)
+        logger.log(
+            self._log_level,
+            "%s trial %-8s %5.1f s  %s",
+            self._label,
+            status,
+            trial.seconds,
+            outcome,
+        )
+
+
+class _Queue:
+    """Deals workers to the jobs. A job with fewer trials running has learned more for its next."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.running = [
+            RunningTrials(job.study, job.inputs.config.resolve({}), job.trial_seconds)
+            for job in jobs
+        ]
+        self._left = [math.inf if job.trials is None else job.trials for job in jobs]
+        self._job_of: dict[str, int] = {}
+
+    def start(self, trial_id: str) -> dict[str, Any] | None:
+        for job in sorted(range(len(self._left)), key=lambda job: len(self.running[job])):
+            if self._left[job] > 0 and (point := self.running[job].start(trial_id)) is not None:
+                self._left[job] -= 1
+                self._job_of[trial_id] = job
+                return {"job": job, "point": point}
+        return None
+
+    def report(self, trial_id: str, report: Mapping[str, Any]) -> bool:
+        return self.running[self._job_of[trial_id]].report(trial_id, report)
 
 
 class _StudySearcher(Searcher):
-    """Gives Tune the study's proposals."""
+    """Gives Tune the studies' proposals."""
 
-    def __init__(self, running: RunningTrials) -> None:
+    def __init__(self, queue: _Queue) -> None:
         super().__init__("score", "max")  # Tune asks for these, and makes no use of them.
-        self._running = running
+        self._queue = queue
 
     def suggest(self, trial_id: str) -> Any:
-        point = self._running.start(trial_id)
-        return self.FINISHED if point is None else {"point": point}
+        return self._queue.start(trial_id) or self.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         if error:
-            self._running.report(
+            self._queue.report(
                 trial_id, {"error": "Its worker stopped, perhaps for lack of memory."}
             )
 
@@ -131,9 +208,9 @@ class _StudySearcher(Searcher):
 class _StudyScheduler(FIFOScheduler):
     """Stops the trials that the study prunes."""
 
-    def __init__(self, running: RunningTrials) -> None:
+    def __init__(self, queue: _Queue) -> None:
         super().__init__()
-        self._running = running
+        self._queue = queue
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        return self.STOP if self._running.report(trial.trial_id, result) else self.CONTINUE
+        return self.STOP if self._queue.report(trial.trial_id, result) else self.CONTINUE

@@ -16,15 +16,11 @@ from optuna.distributions import (
 )
 
 from recbole_poi.config.schema import Schema
-from recbole_poi.config.yaml_files import read_container, read_properties, read_yaml
-from recbole_poi.embeddings.vectors import METHODS
+from recbole_poi.config.yaml_files import read_container, read_yaml
 from recbole_poi.errors import SettingsError, did_you_mean
 from recbole_poi.experiment.resuming import COMMON_SETTINGS
-from recbole_poi.host.compat.recbole_models import recbole_ancestors
 from recbole_poi.host.resolve import model_schema
 from recbole_poi.host.traits import PlaceModel
-from recbole_poi.models import OUR_MODELS
-from recbole_poi.models.registry import find_model
 
 Point = dict[str, Any]
 
@@ -32,6 +28,7 @@ _LISTS, _RANGES = ("choice", "grid"), ("uniform", "loguniform", "integer")
 _SPELLINGS = {"int": "integer", "randint": "integer", "gridsearch": "grid"}
 # Settings that decide which other settings a model has.
 _SWITCHES = ("poi_embedding", "loss_type")
+_EDGE_SHARE = 0.05
 _MAX_GRID_POINTS = 10_000
 
 
@@ -53,6 +50,27 @@ class Dimension:
             return value in self.values
         whole = self.kind != "integer" or value == int(value)
         return whole and self.values[0] <= value <= self.values[1]
+
+    def middle(self) -> Any:
+        """Return the value halfway along."""
+        if self.listed:
+            return self.values[len(self.values) // 2]
+        low, high = self.values
+        if self.kind == "loguniform":
+            return math.sqrt(low * high)
+        return int(low + high) // 2 if self.kind == "integer" else (low + high) / 2
+
+    def is_at_edge(self, value: Any) -> bool:
+        """Return whether a better value may lie just outside. Nothing is sought below zero."""
+        if not all(type(own) in (int, float) for own in self.values) or len(self.values) < 2:
+            return False
+        low, high = min(self.values), max(self.values)
+        if self.kind == "loguniform":
+            share = math.log(value / low) / math.log(high / low)
+        else:
+            share = (value - low) / (high - low)
+        margin = 0 if self.listed else _EDGE_SHARE
+        return (share <= margin and low != 0) or share >= 1 - margin
 
     def distribution(self) -> BaseDistribution:
         """Return Optuna's form of this dimension."""
@@ -95,6 +113,14 @@ class Space:
         """Return the defaults of the settings whose default can be drawn."""
         return {name: v for name, v in self.defaults.items() if self.dimensions[name].holds(v)}
 
+    def middle_point(self) -> Point:
+        """Return the middle of every setting."""
+        return {name: dimension.middle() for name, dimension in self.dimensions.items()}
+
+    def edges(self, point: Point) -> list[str]:
+        """Return the settings in which a point is at the edge of the space."""
+        return [name for name, own in self.dimensions.items() if own.is_at_edge(point[name])]
+
     def random_choices(self, rng: random.Random) -> Point:
         """Return a random value of each listed setting."""
         return {name: rng.choice(d.values) for name, d in self.dimensions.items() if d.listed}
@@ -112,24 +138,6 @@ class Space:
         """Undo `encode`."""
         own = self.dimensions
         return {k: d.values[drawn[k]] if d.listed else drawn[k] for k, d in own.items()}
-
-
-def default_space(
-    model: str, model_class: type[PlaceModel], embedding: str | None
-) -> dict[str, Any]:
-    """Return a model's own space, with that of its embedding."""
-    space = model_class.search_space
-    for ancestor in recbole_ancestors(model_class):
-        if space is None and ancestor in OUR_MODELS:  # It extends a model that we have a copy of.
-            space = find_model(ancestor)[1].search_space
-    if space is None:
-        raise SettingsError(
-            f"{model} has no default search space. Give --space=FILE, with lines such as "
-            "`learning_rate: {loguniform: [1e-4, 1e-2]}`."
-        )
-    if embedding in METHODS:
-        return space | METHODS[embedding].search_space
-    return space | read_properties("search/embedding/Random") if embedding else space
 
 
 def read_space(file: Path) -> dict[str, Any]:

@@ -23,6 +23,7 @@ OUT_OF_TIME = "out of time"
 FAILED = "failed"
 
 _NAME = "sweep"
+_DOUBLINGS_AHEAD = 2
 _RANDOM_TRIALS = 5  # Before Optuna's model of the scores takes over.
 _MAX_DRAWS = 200  # If none of so many is new, the space is taken to be exhausted.
 
@@ -98,6 +99,7 @@ class Study:
     ) -> None:
         self.space = space
         self.grid = grid
+        self._maximize = maximize
         with writing(folder), (folder / JOURNAL).open("ab+") as journal:
             journal.seek(0)
             journal.truncate(journal.read().rfind(b"\n") + 1)  # A kill can leave half a line.
@@ -145,15 +147,16 @@ class Study:
     def propose(self) -> tuple[optuna.Trial, Point] | None:
         """Start a trial at a point that has not been tried, or return None if none is left.
 
-        Trials that a time budget cut short come first, and then the model's defaults. After those,
-        each takes the least tried row of the grid, and Optuna's TPE fills in the other settings.
+        Trials that a time budget cut short come first, then the model's defaults, and then the
+        middle of the space. After those, each takes the least tried row of the grid, and Optuna's
+        TPE fills in the other settings.
         """
         if self._unfinished:
             return self._ask(self._unfinished.pop(0))
         row = min(self.grid, key=lambda row: sum(_extends(point, row) for point in self._proposed))
-        given = self.space.default_point() | row
-        if row != self.grid[0] or any(_extends(point, given) for point in self._proposed):
-            given = row
+        starts = [start | row for start in (self.space.default_point(), self.space.middle_point())]
+        untried = (s for s in starts if not any(_extends(point, s) for point in self._proposed))
+        given = next(untried, row) if row == self.grid[0] else row
         for _ in range(_MAX_DRAWS):
             started, point = self._ask(given)
             if point not in self._proposed:
@@ -163,6 +166,19 @@ class Study:
             self._study.tell(started, state=TrialState.FAIL)
             given = self.space.random_choices(self._rng) | row
         return None
+
+    def should_prune(self, started: optuna.Trial, trial: Trial) -> bool:
+        """Stop a trial that is behind, unless its present pace would take it past the best.
+
+        A slow starter is often the best in the end, and successive halving alone would drop it.
+        """
+        if not started.should_prune():
+            return False
+        epoch, score = trial.curve[-1]
+        halfway = next(earlier for then, earlier in trial.curve if 2 * then >= epoch)
+        hoped = score + _DOUBLINGS_AHEAD * (score - halfway)
+        scores = [own.score for own in self.trials() if own.score is not None]
+        return bool(scores) and (hoped < max(scores) if self._maximize else hoped > min(scores))
 
     def finish(self, started: optuna.Trial, trial: Trial) -> None:
         """Record how a trial ended."""

@@ -35,15 +35,15 @@ class UserContext:
 
     @cached_property
     def disliked(self) -> set[int]:
-        """The places whose latest rating by the user is in the lower half of the scale."""
+        """The places whose latest rating by the user is below the neutral one."""
         if self.visits.rating is None:
             return set()
         rated = ~np.isnan(self.visits.rating)
         latest = dict(
             zip(self.visits.place[rated].tolist(), self.visits.rating[rated], strict=True)
         )
-        middle = np.mean(self.city.data.rating_scale)
-        return {place for place, rating in latest.items() if rating < middle}
+        neutral = self.city.data.neutral_rating
+        return {place for place, rating in latest.items() if rating < neutral}
 
     def name(self, place: int) -> str:
         """Return what to call a place."""

@@ -1,5 +1,7 @@
 """One trained Locus answers what an app asks, on a city where each answer is plain."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from helpers import trained
 import recbole_poi
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
+from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.synthetic import synthetic_city
 from recbole_poi.evaluation.ranks import rank_cases
 from recbole_poi.models.locus.queries import build_queries
@@ -96,3 +99,9 @@ def test_shortlists_break_ties_as_dense_scores_do():
     expected = target_ranks(scores, cases, targets)
     np.testing.assert_array_equal(listed.ranks(cases, targets, masked), expected)
     np.testing.assert_array_equal(listed.top(3)[0], top_places(scores, 3))
+
+
+def test_a_few_outsized_ratings_do_not_turn_the_rest_into_dislikes(town):
+    checkins = town.checkins.assign(rating=4.0)
+    checkins.loc[checkins.index[::100], "rating"] = 10.0
+    assert SplitData.from_tables(replace(town, checkins=checkins)).training.neutral_rating == 4

@@ -36,8 +36,8 @@ class OwnRatings(FeatureGroup):
         return unit_rows(sp.csr_array(categories * rarity))
 
     def compute(self, inputs: FeatureInputs, candidates: np.ndarray) -> np.ndarray:
-        lowest, highest = self.city.data.rating_scale
-        liking = 2 * (inputs.queries.rating - lowest) / ((highest - lowest) or 1) - 1
+        lowest, neutral = self.city.data.rating_scale[0], self.city.data.neutral_rating
+        liking = ((inputs.queries.rating - neutral) / ((neutral - lowest) or 1)).clip(-1, 1)
         kinds = self._kinds
         rows = kinds.indptr, kinds.indices, kinds.data, kinds.shape[1]
         means = _mean_liking(inputs.queries, candidates, np.nan_to_num(liking), *rows)
