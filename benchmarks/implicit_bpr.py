@@ -70,7 +70,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("stock", type=Path)
     args = parser.parse_args()
-    goal = max(json.loads(line)["ndcg@10"] for line in args.stock.read_text().splitlines())
+    goal = max(json.loads(args.stock.read_text())["curve"])
     config = plan_run(
         {"model": "BPR", "data_path": args.folder.parent, "dataset": args.folder.name}
     )

@@ -19,6 +19,7 @@ from pathlib import Path
 QUERIES = 500
 REPEATS = 3
 TOP = 10
+STOCK_BATCH = 64
 
 
 def milliseconds(call, cases):
@@ -61,11 +62,11 @@ def stock(folder, width):
     model = get_model("BPR")(config, train._dataset)
     users = test.uid_list.tolist()[: 4 * QUERIES]
 
-    def one_by_one():
-        for user in users:
-            full_sort_topk([user], model, test, TOP)
+    def in_batches():
+        for start in range(0, len(users), STOCK_BATCH):
+            full_sort_topk(users[start : start + STOCK_BATCH], model, test, TOP)
 
-    print(json.dumps(users_per_second(one_by_one, len(users))))
+    print(json.dumps(users_per_second(in_batches, len(users))))
 
 
 def stock_rate(python, folder, width):
@@ -124,7 +125,7 @@ def main():
     if args.stock_python:
         width = saved.dataset.config.settings.get("embedding_size", 64)
         theirs = stock_rate(args.stock_python, (args.data_path / result.dataset).resolve(), width)
-        print(f"{'full_sort_topk, one by one':<28}{theirs:8,.0f} users/s (BPR, {width} wide)")
+        print(f"{'full_sort_topk, in batches':<28}{theirs:8,.0f} users/s (BPR, {width} wide)")
         print(f"{'batch over full_sort_topk':<28}{ours / theirs:8.1f} times")
 
 

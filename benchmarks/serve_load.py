@@ -72,9 +72,7 @@ async def main(args):
     replacing.cancel()
     median, p99, worst = 1000 * np.quantile(latencies, [0.5, 0.99, 1])
     print(f"{len(latencies) / (time.perf_counter() - start):.0f} requests/s, {dict(outcomes)}")
-    print(
-        f"median {median:.1f} ms, p99 {p99:.1f} ms, worst {worst:.0f} ms, {megabytes(args.process)} MB"
-    )
+    print(f"median {median:.1f} ms, p99 {p99:.1f} ms, worst {worst:.0f} ms")
 
 
 if __name__ == "__main__":

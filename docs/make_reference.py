@@ -12,7 +12,10 @@ import recbole_poi
 from recbole_poi import models
 from recbole_poi.data.catalogue import Catalogue
 from recbole_poi.data.visits import Visits
+from recbole_poi.models.locus.city import City
+from recbole_poi.models.locus.context import UserContext
 from recbole_poi.models.locus.features.base import FeatureGroup, FeatureInputs
+from recbole_poi.models.locus.pool import Pool
 from recbole_poi.models.locus.queries import QueryBatch
 from recbole_poi.testing.contract import ModelContract
 from recbole_poi.text.polarity import score_texts
@@ -27,7 +30,7 @@ SECTIONS: dict[str, list[Any]] = {
         *(getattr(models, name) for name in models.__all__),
         *(Catalogue, Visits, ModelContract),
     ],
-    "For Locus's features": [FeatureGroup, FeatureInputs, QueryBatch],
+    "For Locus's features": [FeatureGroup, FeatureInputs, QueryBatch, Pool, City, UserContext],
 }
 _SECTION = re.compile(r"^(Args|Attributes|Returns|Raises|Example):\n((?: .*\n?|\n)+)", re.MULTILINE)
 
