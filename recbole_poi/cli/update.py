@@ -9,7 +9,8 @@ from recbole_poi.errors import SettingsError
 
 _USAGE = """usage: recbole-poi update DIR --output=NEW [--checkins=FILE] [--key=value ...]
 
-Write a run folder that is DIR with some changes, without training the network again."""
+Write a run folder that is DIR with some changes, without training the network again. It also
+takes the flags of `convert table` that say how to read a table, such as --encoding."""
 _OPTIONS = Schema(UpdateOptions)
 
 
@@ -19,7 +20,6 @@ def main(arguments: list[str]) -> int:
     if flags.pop("help", None):
         print_help(_USAGE, _OPTIONS)
         return 0
-    _OPTIONS.require_known(flags, "update")
     if len(positional) != 1 or not flags.get("output"):
         raise SettingsError(
             "Name a run folder and its successor: recbole-poi update DIR --output=NEW."

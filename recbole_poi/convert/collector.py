@@ -1,6 +1,6 @@
 """Where every reader puts its rows, to be checked and become the two tables."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -42,6 +42,7 @@ class Collector:
         notes: What the user should know about how the source was read.
         listed: The rows of the files of places.
         keep_unvisited: Whether a listed place without a check-in is in the catalogue.
+        as_text: Columns of the user's own that stay text, whatever their cells look like.
         timezone: The one zone that the places' positions gave, if they did.
     """
 
@@ -50,6 +51,7 @@ class Collector:
         self.notes: list[str] = []
         self.listed: list[pa.Table] = []
         self.keep_unvisited = True
+        self.as_text: Collection[str] = ()
         self.timezone: str | None = None
         self._spool = spool
         self._pieces: list[_Piece] = []
@@ -104,7 +106,9 @@ class Collector:
         listed = joined(self.listed).to_pandas() if self.listed else None
         visited = checkins[col.PLACE].cat.categories
         places = make_catalogue(listed, inline, visited, self.notes, self.keep_unvisited)
-        tables = Tables(with_typed_columns(checkins), with_typed_columns(places))
+        tables = Tables(
+            with_typed_columns(checkins, self.as_text), with_typed_columns(places, self.as_text)
+        )
         if col.TIME in checkins:
             self.timezone = fill_offsets(
                 Tables(tables.checkins, tables.places if positions is None else positions),

@@ -1,5 +1,7 @@
 """The further columns that `--keep` stores: what they describe, and their types."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -25,17 +27,18 @@ def own_columns_of_the_place(checkins: pd.DataFrame) -> list[str]:
     return names
 
 
-def with_typed_columns(table: pd.DataFrame) -> pd.DataFrame:
+def with_typed_columns(table: pd.DataFrame, as_text: Collection[str] = ()) -> pd.DataFrame:
     """Make each kept column floats if it holds only numbers or truth values, and else text."""
     for name in [*_own(table), *table.columns.intersection([col.TRAJECTORY])]:
         codes, distinct = pd.factorize(table[name])
         values = pd.Series([*distinct, ""], dtype="str")  # A missing value has the code -1.
+        is_text = name == col.TRAJECTORY or name in as_text
         words = values.str.lower()
         is_missing = words.isin(MISSING.to_pylist())
         is_quantity = values.str.fullmatch(_QUANTITY) & values.str.contains(r"^[+-]?\.?\d")
-        if name != col.TRAJECTORY and (is_missing | words.isin(TRUTH_OF)).all():
+        if not is_text and (is_missing | words.isin(TRUTH_OF)).all():
             table[name] = words.map(TRUTH_OF).to_numpy(np.float64)[codes]
-        elif name != col.TRAJECTORY and (is_missing | is_quantity).all():
+        elif not is_text and (is_missing | is_quantity).all():
             table[name] = (
                 pa.array(values.mask(is_missing)).cast(pa.float64()).to_numpy(False)[codes]
             )

@@ -43,6 +43,10 @@ def collect(files: Iterable[SourceFile], collector: Collector) -> dict[str, list
     return others
 
 
+class NoRowsError(DataError):
+    """A table has no row at all."""
+
+
 def no_rows(file: SourceFile) -> DataError:
     """Return the error for a file that gave nothing."""
     if file.skipped:
@@ -50,4 +54,4 @@ def no_rows(file: SourceFile) -> DataError:
     if not file.spec.option:
         return DataError(f"{file.label} has no rows. Download or unpack it again.")
     problem = "has a header and no rows" if file.headings else "is empty"
-    return DataError(f"{file.label} {problem}. Check that it is the right file.")
+    return NoRowsError(f"{file.label} {problem}. Check that it is the right file.")

@@ -33,8 +33,12 @@ class Shortlists:
 
     def without(self, masked: sp.csr_array) -> "Shortlists":
         """Turn the masked places into padding."""
-        rows = masked.indptr, masked.indices
-        return Shortlists(_unmasked(self.places, *rows), self.scores, self.n_places)
+        is_masked = self.among(masked.indices, masked.indptr[:-1], masked.indptr[1:])
+        return Shortlists(self.places * ~is_masked, self.scores, self.n_places)
+
+    def among(self, places: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+        """Mark the listed places that are in each case's own range of `places`."""
+        return _among(self.places, places, start, stop)
 
     def top(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return each case's best listed places in order, padded with 0, and their scores."""
@@ -47,15 +51,15 @@ class Shortlists:
 
 
 @exact_jit
-def _unmasked(places: np.ndarray, indptr: np.ndarray, masked: np.ndarray) -> np.ndarray:
-    kept = places.copy()
-    for case in range(len(places)):
-        own = np.sort(masked[indptr[case] : indptr[case + 1]])
-        for slot in range(places.shape[1] if len(own) else 0):
-            at = min(np.searchsorted(own, places[case, slot]), len(own) - 1)
-            if own[at] == places[case, slot]:
-                kept[case, slot] = 0
-    return kept
+def _among(
+    listed: np.ndarray, places: np.ndarray, start: np.ndarray, stop: np.ndarray
+) -> np.ndarray:
+    found = np.zeros(listed.shape, dtype=np.bool_)
+    for case in range(len(listed)):
+        own = set(places[start[case] : stop[case]].astype(np.int64))
+        for slot, place in enumerate(listed[case]):
+            found[case, slot] = place in own
+    return found
 
 
 @exact_jit

@@ -101,19 +101,21 @@ def _add_pages(app: FastAPI, watcher: Watcher) -> None:
         return JSONResponse(explore(watcher.service, body.model_dump()))
 
 
-async def _refusal(_: Request, error: Exception) -> JSONResponse:
+async def _refusal(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        name = next(
-            (str(part) for part in first["loc"][1:2] if isinstance(part, str)),
-            "The body must be a JSON object",
-        )
-        hint = (
-            did_you_mean(name, RecommendBody.model_fields)
-            if first["type"] == "extra_forbidden"
-            else ""
-        )
-        return JSONResponse({"error": printable(f"{name}: {first['msg']}.{hint}")}, 422)
+        return JSONResponse({"error": printable(_cause(request, error.errors()[0]))}, 422)
     return JSONResponse({"error": str(error)}, 404 if isinstance(error, UnknownIdError) else 400)
+
+
+def _cause(request: Request, problem: dict[str, Any]) -> str:
+    fields = (SimilarBody if request.url.path == "/similar" else RecommendBody).model_fields
+    name, *inside = problem["loc"][1:] or [None]
+    if not isinstance(name, str):
+        return "The body must be a JSON object, with the header Content-Type: application/json."
+    if name not in fields:
+        return f"There is no field {name!r}.{did_you_mean(name, fields) or ' See /docs.'}"
+    if inside:  # It takes several forms, and the value has none of them.
+        return f"{name} cannot be read, or is too long. It takes: {fields[name].description}"
+    return f"{name}: {problem['msg']}."

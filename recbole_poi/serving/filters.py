@@ -1,5 +1,7 @@
 """Choosing places by their own columns and by words."""
 
+import re
+import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -56,7 +58,7 @@ def _meets(values: pd.Series, wanted: Any) -> pd.Series:
 
 def _number(value: Any, column: pd.Series) -> float:
     number = infer_types(value)
-    if not (isinstance(number, int | float) and abs(number) < np.finfo(float).max):
+    if not (isinstance(number, int | float) and abs(number) < sys.float_info.max):
         raise RequestError(f"{column.name} holds numbers, so it cannot be {value!r}.")
     return float(number)
 
@@ -98,6 +100,5 @@ class WordSearch:
 def _stem(word: str) -> str:
     """Make "cafés" and "cafe" one word."""
     plain = "".join(c for c in unicodedata.normalize("NFD", word) if not "\u0300" <= c <= "\u036f")
-    if plain.endswith("ies"):
-        return plain[:-3] + "y"
-    return plain.removesuffix("s").removesuffix("e") if len(plain) > 3 else plain
+    singular = plain if plain.endswith("ss") else plain.removesuffix("s")
+    return re.sub("y$", "i", singular.removesuffix("e")) if len(singular) > 2 else plain

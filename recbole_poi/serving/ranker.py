@@ -145,12 +145,9 @@ class Ranker:
     def _shortlists(self, histories: Histories, request: Request) -> Shortlists:
         """Return the model's shortlists without the places that may not be shown."""
         listed = shortlist_places(self._run.model, self._run.dataset, histories)
-        is_shown = self._is_public[listed.places]
-        for case, (start, stop) in enumerate(zip(histories.start, histories.stop, strict=True)):
-            is_own = np.isin(listed.places[case], histories.visits.place[start:stop])
-            is_shown[case, is_own] = self._places.is_open[listed.places[case, is_own]] & (
-                not request.new_only
-            )
+        is_own = listed.among(histories.visits.place, histories.start, histories.stop)
+        may_return = self._places.is_open[listed.places] & (not request.new_only)
+        is_shown = np.where(is_own, may_return, self._is_public[listed.places])
         return replace(listed, places=listed.places * is_shown)
 
     def _top(self, scores: np.ndarray, request: Request) -> np.ndarray:
@@ -189,7 +186,9 @@ class Ranker:
         case, rows = histories.rows()
         visited = histories.visits.place[rows]
         allowed[case, visited] = False if request.new_only else request.allowed[visited]
-        return replace(histories, allowed=allowed)
+        return replace(
+            histories, allowed=request.nearest.among(allowed) if request.nearest else allowed
+        )
 
     def _scores(self, histories: Histories, popular: np.ndarray, request: Request) -> np.ndarray:
         """Return `[histories, places]` scores, minus infinity where a place may not be shown."""
@@ -205,8 +204,8 @@ class Ranker:
         of_visited = np.where(may_return, scores[visited], -np.inf)
         scores[:, self._hidden] = -np.inf
         scores[visited] = of_visited
-        if request.allowed is not None:
-            scores[:, ~request.allowed] = -np.inf
+        if histories.allowed is not None:
+            scores[~histories.allowed] = -np.inf
         return scores
 
     @torch.no_grad()

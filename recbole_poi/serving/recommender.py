@@ -16,7 +16,6 @@ from recbole_poi.data.cases import whole_histories
 from recbole_poi.errors import RequestError, RunFolderError
 from recbole_poi.serving.answer import Answer
 from recbole_poi.serving.map_page import write_map
-from recbole_poi.serving.places import listed_ids
 from recbole_poi.serving.request import skipped_note
 from recbole_poi.serving.service import Service
 from recbole_poi.serving.update import updated
@@ -96,6 +95,7 @@ class Recommender:
         *,
         close: Places = None,
         forget: Iterable[str | int] | str | None = None,
+        **options: Any,
     ) -> "Recommender":
         """Return a recommender that knows of some changes, without training the network again.
 
@@ -104,13 +104,12 @@ class Recommender:
             places: New or changed places, likewise. Listing a closed place opens it again.
             close: Places that are no longer to be recommended. Visits to them still count.
             forget: Users to remove, with all their check-ins.
+            **options: Those of `convert table` that say how to read a table, such as `encoding`.
 
         Raises:
             UserError: The changes cannot be read, or this model needs training to take them.
         """
-        closed = [self._places.find(place) for place in listed_ids(close, self._places)]
-        forgotten = [self._users.find(user) for user in listed_ids(forget, self._users)]
-        return Recommender(updated(self._run, self._places, checkins, places, closed, forgotten))
+        return Recommender(updated(self._run, checkins, places, close, forget, options))
 
     def recommend(
         self,

@@ -18,6 +18,19 @@ _NEAREST_PER_ANSWER = 10
 _NEAREST_SHARE = 0.25  # At most, or a small town would be ranked as if there were no `near`.
 
 
+@dataclass(frozen=True)
+class Nearest:
+    """Each place's distance from `near`, and how many of the nearest are ranked."""
+
+    km: np.ndarray
+    count: int
+
+    def among(self, allowed: np.ndarray) -> np.ndarray:
+        """Keep the nearest of each row's allowed places."""
+        km = np.where(allowed, self.km, np.inf)
+        return allowed & (km <= np.partition(km, self.count - 1, axis=1)[:, [self.count - 1]])
+
+
 @dataclass
 class Request:
     """What is asked.
@@ -29,6 +42,7 @@ class Request:
         at: The time of the visit.
         new_only: Whether visited places are left out.
         per_name: The most places with one name.
+        nearest: With `near` and no radius, what narrows the places that each user may be shown.
         notes: What the caller should know about how it was read.
     """
 
@@ -38,6 +52,7 @@ class Request:
     at: datetime | None
     new_only: bool
     per_name: int | None
+    nearest: Nearest | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -64,7 +79,7 @@ class RequestReader:
         if is_near or any(given(name) is not None for name in filters):
             request.allowed = self._allowed(options, request)
         if is_near:
-            self._keep_nearest(request)
+            request.nearest = self._nearest(request)
         return request
 
     def _allowed(self, options: dict[str, Any], request: Request) -> np.ndarray:
@@ -91,21 +106,16 @@ class RequestReader:
             listed = [place for place in listed if place in self._places]
         return [self._places.find(place) for place in listed]
 
-    def _keep_nearest(self, request: Request) -> None:
-        """With no radius, rank only the places nearest to `near`."""
+    def _nearest(self, request: Request) -> Nearest | None:
         assert request.area and request.allowed is not None
-        places = np.flatnonzero(request.allowed & ~self._places.is_private)
-        km = np.nan_to_num(
-            distance_km(request.area.centre, self._places.coordinates[places]), nan=np.inf
-        )
-        count = min(_NEAREST_PER_ANSWER * max(request.top, 10), int(_NEAREST_SHARE * len(places)))
+        n_places = np.count_nonzero(request.allowed & ~self._places.is_private)
+        count = min(_NEAREST_PER_ANSWER * max(request.top, 10), int(_NEAREST_SHARE * n_places))
         count = max(count, 3 * request.top)
-        if count < len(places) and np.isfinite(reach := np.partition(km, count - 1)[count - 1]):
-            inside = self._places.allowed(Area(request.area.centre, reach + 1e-6), None)
-            request.allowed &= inside
-            request.notes.append(
-                f"With no radius_km, the nearest places are ranked: within {reach:.2g} km."
-            )
+        if count >= n_places:
+            return None
+        request.notes.append(f"With no radius_km, the {count:,} nearest places are ranked.")
+        km = distance_km(request.area.centre, self._places.coordinates)
+        return Nearest(np.nan_to_num(km, nan=np.inf), count)
 
 
 def skipped_note(what: str, unknown: list[Any]) -> list[str]:

@@ -18,7 +18,7 @@ from recbole_poi.config.schema import Schema
 from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.tables import Tables
 from recbole_poi.experiment.plan import plan_run
-from recbole_poi.experiment.tuning import cluster, sweep
+from recbole_poi.experiment.tuning import cluster, planning, sweep
 from recbole_poi.experiment.tuning.default_space import default_space
 from recbole_poi.experiment.tuning.planning import SweepPlan
 from recbole_poi.experiment.tuning.search import RunningTrials
@@ -240,7 +240,7 @@ def test_trials_cut_short_by_the_time_budget_are_run_again(scripted, line):
 def test_a_trial_reports_each_epoch_and_test_rows_change_nothing(town, tmp_path):
     def reports(source):
         config, seen = planned("GRU", epochs=3, data_path=tmp_path, dataset=".")[0], []
-        run_trial({}, sweep._trial_inputs(config, SplitData.from_tables(source), 1), seen.append)
+        run_trial({}, planning._trial_inputs(config, SplitData.from_tables(source), 1), seen.append)
         return [(report.get("epoch"), report["score"]) for report in seen]
 
     source = with_split_column(town)

@@ -9,6 +9,8 @@ import pytest
 
 from recbole_poi import RequestError, UnknownIdError
 from recbole_poi.cli.main import main
+from recbole_poi.data.geo import distance_km
+from recbole_poi.serving import filters
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +60,15 @@ def test_where(where, query, recommender, shops):
 
 
 @pytest.mark.parametrize(
-    "where", [{"prize": 1}, {"price": "low"}, {"wifi": {"min": 1}}, [1], {"price": [{}]}]
+    "where",
+    [
+        {"prize": 1},
+        {"price": "low"},
+        {"wifi": {"min": 1}},
+        [1],
+        {"price": [{}]},
+        {"price": 10**400},
+    ],
 )
 def test_a_condition_that_cannot_be_met_is_a_mistake(where, recommender):
     with pytest.raises(RequestError):
@@ -137,3 +147,21 @@ def test_all_users_stream_to_each_format(folder_of, loaded, tmp_path, monkeypatc
         pd.testing.assert_frame_equal(read(tmp_path / name)[["user_id", "item_id"]], expected)
     assert main([*command, "--format=json"]) == 0
     assert [row["item_id"] for row in json.loads(capsys.readouterr().out)] == ids(expected)
+
+
+def test_near_passes_over_the_places_that_a_regular_has_been_to(loaded, town):
+    recommender, places = loaded("EASE"), town.places
+    centre = places[["latitude", "longitude"]].to_numpy()[0]
+    by_distance = places["item_id"].to_numpy()[
+        np.argsort(distance_km(centre, places[["latitude", "longitude"]].to_numpy()))
+    ]
+    answer = recommender.recommend(visited=list(by_distance[:40]), near=tuple(centre), top=5)
+    assert len(answer) == 5 and set(ids(answer)) <= set(by_distance[40:62])
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["pie pies", "glass glasses", "bakery bakeries", "ale ales", "café cafes", "beach beaches"],
+)
+def test_a_word_finds_its_plural(word):
+    assert len(set(map(filters._stem, word.split()))) == 1

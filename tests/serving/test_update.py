@@ -172,3 +172,54 @@ def test_a_mistake_is_named(changes, cause, loaded):
 def test_another_model_says_that_it_needs_training(loaded):
     with pytest.raises(ModelError, match="BPR needs training"):
         loaded("BPR").update(forget="u1")
+
+
+def small(**options):
+    """EASE on five places with positions and a column of text, but no categories."""
+    rows = pd.DataFrame(
+        {"user": [f"u{n % 6}" for n in range(18)], "place": [f"p{n % 5}" for n in range(18)]}
+    )
+    places = pd.DataFrame({"id": [f"p{n}" for n in range(5)], "lat": 40.0, "lon": np.arange(5.0)})
+    places["wifi"] = ["yes", "no", "paid", "no", "no"]
+    return recbole_poi.fit("EASE", Dataset.from_frames(rows, places, keep="wifi", **options))
+
+
+def shown(recommender):
+    return set(ids(recommender.recommend(top=99)))
+
+
+def test_a_home_that_arrives_with_its_owners_deletion_goes_too():
+    visit = pd.DataFrame({"user": ["joined"], "place": ["flat"], "lat": [40.5], "lon": [1.5]})
+    after = small().update(visit, forget="joined")
+    assert after.counts == small().counts and "flat" not in shown(after)
+
+
+def test_privacy_is_read_from_columns_that_the_run_lacked():
+    home = pd.DataFrame({"id": ["h"], "name": ["Dana"], "categories": ["Home (private)"]})
+    visits = pd.DataFrame(
+        {"user": ["u1", "u2", "u3"], "place": ["h", "h", "p0"], "private": [None, None, True]}
+    )
+    assert shown(small().update(visits, home)) == {"p1", "p2", "p3", "p4"}
+
+
+def test_a_column_of_text_stays_text():
+    after = small().update(places=pd.DataFrame({"id": ["p4"], "wifi": ["yes"]}))
+    assert sorted(ids(after.recommend(where={"wifi": "yes"}))) == ["p0", "p4"]
+
+
+def test_a_quiet_day_still_closes_a_place_and_an_undated_revisit_counts():
+    rows = pd.DataFrame({"user": ["u0"], "place": ["p0"]})
+    assert "p1" not in shown(small().update(rows[:0], close="p1"))
+    assert small().update(rows).counts["check-ins"] == 19
+
+
+def test_places_that_the_conversion_left_out_stay_out():
+    before = small(bbox="39,-1,41,3.5")
+    assert before.update(pd.DataFrame({"user": ["u0"], "place": ["p4"]})).counts == before.counts
+
+
+def test_the_advice_of_a_reading_error_can_be_followed(tmp_path):
+    (tmp_path / "new.csv").write_bytes("user,place\nRené,p0\n".encode("cp1252"))
+    with pytest.raises(UserError, match="--encoding"):
+        small().update(tmp_path / "new.csv")
+    assert "René" in small().update(tmp_path / "new.csv", encoding="cp1252").users

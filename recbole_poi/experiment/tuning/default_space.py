@@ -69,6 +69,8 @@ def _network_line(name: str, default: Any) -> dict[str, list[Any]] | None:
         return {"uniform": [0.0, 0.7]}
     if name in _WIDTHS and 2 * default <= _MAX_WIDTH:
         return {"choice": [default * times for times in (1, 2, 4) if default * times <= _MAX_WIDTH]}
+    if name in _PENALTIES and default and type(default) is int:
+        return {"choice": [default / 10, default, 10 * default]}
     if name in _PENALTIES:
         return (
             {"loguniform": [default / 30, default * 30]}

@@ -1,5 +1,6 @@
 """The training rows and the places, indexed for Locus's compiled loops."""
 
+import threading
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ class City:
         timed: Whether the rows have times.
         index: The training rows, indexed.
         points: `[3, places]` points in space, in kilometres.
+        of_thread: Working memory that each thread has to itself.
         place_group: A random group for each place. Training treats one group at a time as new.
         by_popularity: The places, from the most visited.
     """
@@ -59,6 +61,7 @@ class City:
         self.timed = data.has("timestamp")
         self.index = _build_index(data)
         self.points = np.ascontiguousarray(data.places.points_km.T, dtype=np.float32)
+        self.of_thread = threading.local()
         self.place_group = np.random.default_rng(0).permutation(self.n_places) % N_PLACE_GROUPS
         by_visitors = np.argsort(-np.diff(self.index.visitor_indptr)[1:], kind="stable")
         self.by_popularity = 1 + by_visitors

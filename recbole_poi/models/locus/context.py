@@ -52,7 +52,12 @@ class UserContext:
 
     def comparable_places(self, place: int) -> np.ndarray:
         """Return the user's latest places that a reason for this one may name."""
-        return np.setdiff1d(self.visits.place[-_VISITS_TO_NAME:], [place, *self.disliked])
+        return self._nameable[self._nameable != place]
+
+    @cached_property
+    def _nameable(self) -> np.ndarray:
+        latest = set(self.visits.place[-_VISITS_TO_NAME:].tolist())
+        return np.array(sorted(latest - self.disliked), dtype=np.int64)
 
     def others_rows(self, place: int) -> np.ndarray:
         """Return the training rows of other users at a place."""

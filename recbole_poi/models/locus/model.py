@@ -27,7 +27,7 @@ from recbole_poi.host.queries import Query
 from recbole_poi.models.full_sort import FullSortMixin
 from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.context import UserContext
-from recbole_poi.models.locus.explain import score_drops, sentences
+from recbole_poi.models.locus.explain import kinds_of_reason, sentences
 from recbole_poi.models.locus.extractor import (
     RETRIEVAL,
     CandidateBatch,
@@ -110,6 +110,7 @@ class Locus(FullSortMixin, GeneralRecommender):
 
     def _build(self, names: Sequence[str]) -> None:
         self.extractor = FeatureExtractor(self.city, names, self.config.shortlist_size)
+        self._reasons = kinds_of_reason(self.extractor)
         self.reads_ratings = OwnRatings.name in self.extractor.groups
         categories = sp.csr_array((self.n_items, 0))
         if CategorySimilarity.name in self.extractor.groups:
@@ -201,19 +202,23 @@ class Locus(FullSortMixin, GeneralRecommender):
     def explain(self, histories: Histories, places: np.ndarray) -> list[list[list[str]]]:
         """Word the features that raised each place's score. A place off the shortlist has none."""
         explanations = super().explain(histories, places)
+        kinds, is_lost = self._reasons
         for block in self.extractor.blocks(len(histories)):
             some = histories.take(block)
             [(candidates, _)] = parallel_map(self._extract, [some])
             shown = np.where(places[block] > 0, places[block], -1)
             matches = candidates.places[:, :, None] == shown[:, None]
-            drops = score_drops(self._rank, candidates, self.extractor, matches.any(axis=2))
-            for query, found in enumerate(matches):
-                if found.any():
-                    user = UserContext(some.take(slice(query, query + 1)), self.city, self.tables)
-                    for slot, position in np.argwhere(found):
-                        own_drops = {reason: drop[query, slot] for reason, drop in drops.items()}
-                        worded = sentences(user, shown[query, position], own_drops)
-                        explanations[block.start + query][position] = worded
+            query, slot, position = matches.nonzero()
+            cells = tuple(torch.from_numpy(index).to(self.device) for index in (query, slot))
+            ranker: Any = self.ema_ranker.module
+            drops = ranker.score_drops(self._tensors(candidates), cells, is_lost.to(self.device))
+            users = {
+                case: UserContext(some.take(slice(case, case + 1)), self.city, self.tables)
+                for case in set(query.tolist())
+            }
+            for case, at, own in zip(query.tolist(), position, drops.T.tolist(), strict=True):
+                worded = sentences(users[case], shown[case, at], dict(zip(kinds, own, strict=True)))
+                explanations[block.start + case][at] = worded
         return explanations
 
     def other_parameter(self) -> dict[str, Any]:
@@ -248,11 +253,13 @@ class Locus(FullSortMixin, GeneralRecommender):
         memory = min(self._steps_per_epoch, _MAX_AVERAGED_STEPS)
         return mean.lerp(latest, max(1 / memory, 4 / (int(count) + 4)))
 
+    def _tensors(self, candidates: CandidateBatch) -> list[torch.Tensor]:
+        return [torch.from_numpy(values).to(self.device) for values in vars(candidates).values()]
+
     def _rank(self, candidates: CandidateBatch) -> torch.Tensor:
         """Return the network's `[queries, candidates]` scores, on the CPU."""
-        fields = (torch.from_numpy(values).to(self.device) for values in vars(candidates).values())
         penalties = self.extractor.penalties(torch.from_numpy(candidates.features))
-        return self.ema_ranker(*fields).cpu() - penalties
+        return self.ema_ranker(*self._tensors(candidates)).cpu() - penalties
 
     @torch.no_grad()
     def _score(self, histories: Histories) -> tuple[np.ndarray, np.ndarray]:

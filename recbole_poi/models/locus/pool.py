@@ -33,6 +33,7 @@ _WALK = N_WEIGHTINGS  # A user's overlap has a column for each weighting, and th
 _ORIGINS = 6  # How many of the user's latest places are looked up for moves.
 _MAX_ROWS = 200  # Read of each of them, the latest first.
 _PLACES_FOR_DENSITY = 24
+_SAMPLE_STEP = 32
 _HABIT_PRIORITY = 1e9
 
 
@@ -102,18 +103,6 @@ def gather_pool(
     queries: QueryBatch, city: City, sources: Sources, further: np.ndarray, size: int
 ) -> Pool:
     """Return the `size` places with the best rough scores. `[queries, n]` further ones compete."""
-    n_users, n_places = city.data.shape
-    # NumPy's zeros cost nothing until they are touched.
-    work = _Workspace(
-        slot_of=np.zeros(n_places, dtype=np.int32),
-        is_own=np.zeros(n_places, dtype=bool),
-        size=np.ones(1, dtype=np.int64),
-        places=np.zeros(n_places, dtype=np.int64),
-        votes=np.zeros((n_places, _N_VOTES), dtype=np.float32),
-        moves=np.zeros((n_places, _N_MOVES), dtype=np.float32),
-        overlap=np.zeros((n_users, _WALK + 1), dtype=np.float32),
-        neighbours=np.zeros(n_users, dtype=np.int64),
-    )
     shape = len(queries.user), size
     pool = Pool(
         places=np.zeros(shape, dtype=np.int64),
@@ -126,8 +115,27 @@ def gather_pool(
         is_allowed=np.zeros(shape, dtype=bool),
         is_habit=np.zeros(shape, dtype=bool),
     )
-    _fill(pool, queries, city.index, city.points, city.place_group, sources, further, work)
+    _fill(
+        pool, queries, city.index, city.points, city.place_group, sources, further, _workspace(city)
+    )
     return pool
+
+
+def _workspace(city: City) -> _Workspace:
+    """Return this thread's workspace, which each query leaves as it found it."""
+    if not hasattr(city.of_thread, "workspace"):
+        n_users, n_places = city.data.shape
+        city.of_thread.workspace = _Workspace(
+            slot_of=np.zeros(n_places, dtype=np.int32),
+            is_own=np.zeros(n_places, dtype=bool),
+            size=np.ones(1, dtype=np.int64),
+            places=np.zeros(n_places, dtype=np.int64),
+            votes=np.zeros((n_places, _N_VOTES), dtype=np.float32),
+            moves=np.zeros((n_places, _N_MOVES), dtype=np.float32),
+            overlap=np.zeros((n_users, _WALK + 1), dtype=np.float32),
+            neighbours=np.zeros(n_users, dtype=np.int64),
+        )
+    return city.of_thread.workspace
 
 
 @jit
@@ -180,8 +188,10 @@ def _fill(
             pool.is_habit[query, at] = priority[slot] >= _HABIT_PRIORITY
 
         work.is_own[own] = False
-        work.slot_of[places] = 0
-        votes[:] = moves[:] = 0
+        for place in places:
+            work.slot_of[place] = 0
+        votes.fill(0)
+        moves.fill(0)
         work.size[0] = 1
 
 
@@ -241,9 +251,11 @@ def _add_votes(queries: QueryBatch, query: int, index: InteractionIndex, work: _
                 slot_of[place], listed[size] = size, place
                 size += 1
             slot = np.uint64(slot_of[place])
-            for column in range(_N_VOTES - 1):
-                votes[slot, column] += vote[column]
-            votes[slot, _N_VOTES - 1] = max(votes[slot, _N_VOTES - 1], similarity)
+            totals = votes[slot]
+            closest = max(totals[Vote.closest_neighbour], similarity)
+            for column in range(_N_VOTES):
+                totals[column] += vote[column]
+            totals[Vote.closest_neighbour] = closest
     work.size[0] = size
 
 
@@ -332,10 +344,16 @@ def _rough_scores(
     """Add neighbours' votes and others' moves to a floor of popularity that lets in any place."""
     scores = np.ones(len(visitors), dtype=np.float32)
     if sources.votes:
-        total = votes[:, Vote.neighbours_ever] + votes[:, Vote.neighbours_latest]
-        scale = np.float32(20 / (total.max() + 1e-9))
-        scores = scale * total + np.float32(0.1) * np.sqrt(visitors + np.float32(1))
-    return scores + np.float32(100) * moves[:, Move.around_latest]
+        highest = np.float32(1e-9)
+        for slot in range(len(scores)):
+            scores[slot] = votes[slot, Vote.neighbours_ever] + votes[slot, Vote.neighbours_latest]
+            highest = max(highest, scores[slot])
+        scores = np.float32(20) / highest * scores + np.float32(0.1) * np.sqrt(
+            visitors + np.float32(1)
+        )
+    for slot in range(len(scores)):
+        scores[slot] += np.float32(100) * moves[slot, Move.around_latest]
+    return scores
 
 
 @jit
@@ -355,6 +373,13 @@ def _largest(values: np.ndarray, count: int) -> np.ndarray:
     """Return the positions of the largest values, in no order."""
     if len(values) <= count or count == 0:
         return np.arange(min(len(values), count))
-    least = np.partition(values, len(values) - count)[len(values) - count]
-    above = np.flatnonzero(values > least)
-    return np.concatenate((above, np.flatnonzero(values == least)[: count - len(above)]))
+    # A sample gives a floor that most values are below, so that few have to be partitioned.
+    sample = np.sort(values[::_SAMPLE_STEP])[::-1]
+    floor = sample[min(len(sample) - 1, 3 * count // (2 * _SAMPLE_STEP) + 4)]
+    kept = np.flatnonzero(values >= floor)
+    if len(kept) < count:
+        kept = np.arange(len(values))
+    contenders = values[kept]
+    least = np.partition(contenders, len(kept) - count)[len(kept) - count]
+    above = kept[contenders > least]
+    return np.concatenate((above, kept[contenders == least][: count - len(above)]))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from recbole_poi.config.run_settings import NEXT
-from recbole_poi.data.geo import distance_km
 from recbole_poi.host.reasons import Sentence
 from recbole_poi.jit import jit
 from recbole_poi.models.locus.city import squared_distances
@@ -39,19 +38,19 @@ class Distance(FeatureGroup):
         others = user.comparable_places(place)
         if user.city.task == NEXT and user.last_place in others:
             others = np.array([user.last_place])
-        coordinates = user.city.data.places.coordinates
-        km = distance_km(coordinates[others], coordinates[place])
-        if not (km <= _NEAR_KM).any():
+        points = user.city.data.places.points_km
+        squared_km = np.square(points[others] - points[place]).sum(axis=1)
+        nearest = float(squared_km.min(initial=np.inf)) ** 0.5
+        if nearest > _NEAR_KM:
             return None
-        nearest = np.nanmin(km)
-        other = others[np.nanargmin(km)]
+        other = others[squared_km.argmin()]
         if nearest < 0.05:
             text = f"In the same area as {user.name(other)}."
         elif nearest < 1:
             text = f"{round(nearest, 2) * 1000:.0f} m from {user.name(other)}."
         else:
             text = f"{nearest:.1f} km from {user.name(other)}."
-        return Sentence(text, "distance", place=other, figure=round(float(nearest), 2))
+        return Sentence(text, "distance", place=other, figure=round(nearest, 2))
 
 
 @jit
