@@ -73,6 +73,8 @@ def table_row(output, name, model):
     if not all(runs.values()):
         return row
     goal = min(max(run["curve"]) for run in runs["stock"])
+    shared = min(len(run["curve"]) for own in runs.values() for run in own)
+    early = [np.mean([max(run["curve"][:shared]) for run in own]) for own in runs.values()]
     seconds = {}
     for side, own in runs.items():
         scores = [run["test"]["ndcg@10"] for run in own]
@@ -82,6 +84,7 @@ def table_row(output, name, model):
         seconds[side] = min(timed, default=np.nan) * np.array([1, np.median(epochs)])
     an_epoch, to_score = seconds["stock"] / seconds["ours"]
     return row | {
+        "at equal epochs": "{:.4f}, {:.4f}".format(*early),
         "an epoch": f"{an_epoch:.1f}",
         "score": f"{goal:.4f}",
         "stock's seconds": f"{seconds['stock'][1]:.0f}",

@@ -57,6 +57,9 @@ class PlaceDataset(KnowledgeBasedDataset):
         if model.reads_graph:
             self._add_graph()
 
+    def __str__(self) -> str:
+        return f"{self.dataset_name}: {self.user_num - 1} users, {self.item_num - 1} places"
+
     @property
     def item_counter(self) -> Counter[int]:
         """Each place's training rows, which RecBole's metrics of popularity count."""
@@ -96,6 +99,7 @@ class PlaceDataset(KnowledgeBasedDataset):
         self.field2token_id[field] = {token: index for index, token in enumerate(tokens)}
 
     def _add_features(self) -> None:
+        self.training.require(self.config.model_class.needs, self.config.model)
         of_places = place_features(self.training.places)
         of_users = user_features(self.training)
         if "selected_features" in self.config:

@@ -188,7 +188,7 @@ def test_every_preset_runs(compare, file):
         ({"models": "BPR,GRU"}, "give --task"),
         ({"models": "BPR,LightGNC"}, "Did you mean LightGCN"),
         ({"models": "BPR,bpr"}, "listed twice"),
-        ({"models": "BPR+CAPE"}, "Only sequential models"),
+        ({"models": "BPR+CAPE"}, "only sequential models"),
         ({"models": "BPR,Pop", "embeding_size": 4}, "Did you mean embedding_size"),
         ({"models": "BPR:absent.yaml"}, "Cannot read absent.yaml"),
         ({"models": "BPR", "seeds": 0}, "seeds must be in"),

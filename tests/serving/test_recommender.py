@@ -11,6 +11,7 @@ from recbole_poi import UserError
 from recbole_poi.data.tables import Tables
 
 COLUMNS = "rank item_id name categories latitude longitude distance_km score reasons source"
+COLUMNS += " reason_data"
 
 
 def haversine_km(first, second):
@@ -185,7 +186,7 @@ def test_a_misspelt_user_fails_a_batch_and_no_users_give_no_rows(carec):
         carec.recommend_many(["u1", "nobody"])
     with pytest.raises(UserError, match="no user '7'"):
         carec.recommend_many(np.int64(7))
-    assert carec.recommend_many([]).shape == (0, 11)
+    assert carec.recommend_many([]).shape == (0, 12)
 
 
 def test_data_with_only_users_and_places_serves_and_names_what_it_lacks(loaded, bare, tmp_path):

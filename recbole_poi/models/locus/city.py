@@ -67,16 +67,14 @@ class City:
         self.by_popularity = 1 + by_visitors
 
     def ratings_of(self, visits: Visits) -> np.ndarray:
-        """Return the visits' own ratings, or else those of the users' training rows there."""
-        if visits.rating is not None:
-            return visits.rating
-        ratings = np.full(len(visits), np.nan)
-        if self._ratings is not None:
-            pairs, means = self._ratings
-            wanted = visits.user * self.n_places + visits.place
-            at = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)
-            ratings = np.where(pairs[at] == wanted, means[at], np.nan)
-        return ratings
+        """Return each visit's own rating, or else its user's mean rating there in training."""
+        ratings = np.full(len(visits), np.nan) if visits.rating is None else visits.rating
+        if self._ratings is None:
+            return ratings
+        pairs, means = self._ratings
+        wanted = visits.user * self.n_places + visits.place
+        at = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)
+        return np.where(np.isnan(ratings) & (pairs[at] == wanted), means[at], ratings)
 
     @cached_property
     def _ratings(self) -> tuple[np.ndarray, np.ndarray] | None:

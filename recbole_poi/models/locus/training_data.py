@@ -90,7 +90,9 @@ def sample_queries(
     data: TrainingData, task: str, rng: np.random.Generator, *, most: int, reveal_time: bool
 ) -> TrainingQueries:
     """Cut users' training rows into a history and what came next, as the task's own cases are."""
-    visits = replace(data.visits, rating=data.rating)
+    visits = data.visits
+    if data.rating is not None:  # A missing one must not be filled in from a later visit.
+        visits = replace(visits, rating=np.nan_to_num(data.rating, nan=data.neutral_rating))
     if not data.in_order:
         visits = visits.take(np.lexsort((rng.random(len(visits)), visits.user)))
     n_before = np.arange(len(visits)) - visits.first_row

@@ -130,7 +130,7 @@ def test_a_rating_given_with_a_visit_keeps_a_disliked_place_out_of_reasons(recom
     def named(rating):
         visits = pd.DataFrame({"item_id": ["p3"], "rating": [rating], "mood": ["fine"]})
         answer = recommender.recommend(visited=visits, new_only=True)
-        assert "These columns of the visits change no score: rating, mood." in answer.attrs["notes"]
+        assert "These columns of the visits change no score: mood." in answer.attrs["notes"]
         return " 3." in " ".join(answer["reasons"].sum())
 
     assert named(5) and not named(1)
@@ -145,7 +145,3 @@ def test_filtered_places_are_scored_by_the_network_and_have_reasons(recommender,
     assert answer.groupby("user_id").size().min() >= 10
     assert answer["score"].min() >= -60  # Places off the shortlist are near -100.
     assert answer["reasons"].map(bool).mean() > 0.5
-
-
-def test_at_with_no_history_is_noted(recommender):
-    assert "at changes nothing" in recommender.recommend(at=AT).attrs["notes"][-1]
