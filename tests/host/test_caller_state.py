@@ -13,7 +13,8 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-def test_overlapping_callers_give_back_the_blas_threads():
+def test_overlapping_callers_give_back_the_blas_threads(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     list(parallel_map(str, [0]))  # This loads every BLAS.
     with threadpool_limits(2, "blas"):
         first, second = parallel_map(str, [1]), parallel_map(str, [2])

@@ -100,7 +100,7 @@ def test_a_plugins_settings_are_typed_and_have_help_and_a_search_space(capsys):
         plan_run({"model": "Nearby", "radius_km": -1})
     assert main(["--model=Nearby", "--help"]) == 0
     assert "How far to look." in capsys.readouterr().out
-    assert default_space("Nearby", Nearby, None) == Nearby.search_space
+    assert default_space(plan_run({"model": "Nearby"})) == Nearby.search_space
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from selenium import webdriver
+from selenium.common import TimeoutException
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.ui import Select, WebDriverWait
@@ -54,7 +55,10 @@ def use(browser, pictures):
     def changes(action):
         before = listed()
         action()
-        WebDriverWait(browser, 10).until(lambda _: listed() not in (before, ""))
+        with suppress(TimeoutException):
+            WebDriverWait(browser, 10).until(lambda _: listed() not in (before, ""))
+        browser.save_screenshot(pictures / "latest.png")
+        assert listed() not in (before, ""), find("#error").text
         time.sleep(1)  # For the map to be drawn.
 
     browser.get(ADDRESS)

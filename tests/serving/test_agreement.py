@@ -112,6 +112,6 @@ def test_recboles_sequential_models_serve_new_users_unless_they_read_the_id(mode
     data = SplitData.from_tables(town)
     dataset = PlaceDataset(plan_run({"model": model, "use_gpu": False}), data.training)
     run = TrainedRun(None, new_model(dataset).eval(), dataset, data)
-    scoring = "predict" if model in ("DIN", "DIEN") else "full_sort_predict"
-    reads_id = "self.USER_ID" in inspect.getsource(getattr(run.model, scoring))
+    reads_id = "self.USER_ID" in inspect.getsource(type(run.model).full_sort_predict)
+    reads_id |= model == "DIEN"  # It has no `full_sort_predict` of its own.
     assert Probes(run).serves_new_users != reads_id

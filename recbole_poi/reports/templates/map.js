@@ -28,7 +28,9 @@ function viewOf(positions) {
   const [north, east] = [0, 1].map((axis) => Math.max(...positions.map((at) => at[axis])));
   const center = { lat: (south + north) / 2, lon: (west + east) / 2 };
   const height = (north - south) / Math.cos((center.lat * Math.PI) / 180);
-  const degreesPerPixel = Math.max((east - west) / element.clientWidth, height / element.clientHeight);
+  const legend = document.querySelector("footer").offsetHeight;
+  const clearHeight = Math.max(element.clientHeight - 2 * legend, element.clientHeight / 2);
+  const degreesPerPixel = Math.max((east - west) / element.clientWidth, height / clearHeight);
   return { center, zoom: Math.min(15, Math.log2(360 / 512 / degreesPerPixel) - 0.4) };
 }
 
@@ -65,7 +67,9 @@ async function showMap({ middle, area, picks, visits, others, named }) {
   ];
   // This style names no fonts or tiles, so nothing is fetched.
   const ground = { id: "ground", type: "background", paint: { "background-color": COLOURS.ground } };
-  const style = { version: 8, sources: {}, layers: [ground] };
+  // A style must have `sources`, which Plotly drops on a later drawing if it is empty.
+  const unused = { type: "geojson", data: { type: "Point", coordinates: [0, 0] } };
+  const style = { version: 8, sources: { unused }, layers: [ground] };
   const view = viewOf([middle, ...outline, ...placed.map((pick) => pick.at)]);
   const layout = { map: { style, ...view, layers: tileLayers() }, margin: { t: 0, r: 0, b: 0, l: 0 }, showlegend: false };
   const buttons = [["zoomInMap", "zoomOutMap", "resetViewMap"]];

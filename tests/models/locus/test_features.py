@@ -93,13 +93,13 @@ def test_descriptions_are_compared_for_places_that_nobody_else_has_visited(town)
 def test_dislike_is_a_shrunk_mean_of_ratings_weighted_by_likeness(data, fitted):
     histories = whole_histories(data.training.visits, np.array([3]))
     rows = histories.rows()[1]
-    ratings = np.where(np.arange(len(data.training.visits)) % 4, 1.0, np.nan)
+    ratings = np.where(np.arange(len(data.training.visits)) % 4, 1.0, 3.0)
     histories = replace(histories, visits=replace(histories.visits, rating=ratings))
     kinds = data.training.places.category_matrix.toarray()
     kinds = kinds * np.log(91 / kinds.sum(axis=0))
     kinds[1:] /= np.linalg.norm(kinds[1:], axis=1, keepdims=True)
     likeness = kinds @ kinds[histories.visits.place[rows]].T
-    dislike = likeness @ ~np.isnan(ratings[rows]) / (likeness.sum(axis=1) + 2)
+    dislike = likeness @ (ratings[rows] == 1) / (likeness.sum(axis=1) + 2)
     _, places, values = computed(data, histories, "ratings", fitted)
     np.testing.assert_allclose(values[0, :, 0], np.maximum(dislike - 0.25, 0)[places[0]], atol=1e-3)
     assert values.max() > 0.05
