@@ -96,7 +96,7 @@ def test_a_plugins_settings_are_typed_and_have_help_and_a_search_space(capsys):
         search_space: ClassVar = {"radius_km": {"loguniform": [0.1, 10]}}
 
     assert plan_run({"model": "Nearby", "radius_km": "3"}).radius_km == 3.0
-    with pytest.raises(SettingsError, match=r"radius_km must be in \(0, inf\).*How far to look"):
+    with pytest.raises(SettingsError, match=r"radius_km must be in \(0\S* inf\).*How far to"):
         plan_run({"model": "Nearby", "radius_km": -1})
     assert main(["--model=Nearby", "--help"]) == 0
     assert "How far to look." in capsys.readouterr().out

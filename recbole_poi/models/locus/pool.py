@@ -275,12 +275,12 @@ def _add_overlaps(
         for user in index.visitors[start : stop : 1 + (stop - start) // _MAX_VISITORS]:
             if user == queries.user[query]:
                 continue
-            if overlap[user, Weighting.ever.value] == 0:
+            if overlap[user, Weighting.ever] == 0:
                 neighbours[count] = user
                 count += 1
             for weighting in range(N_WEIGHTINGS):
                 overlap[user, weighting] += weights[weighting] * rarity
-            overlap[user, _WALK] += weights[Weighting.ever.value] / popularity
+            overlap[user, _WALK] += weights[Weighting.ever] / popularity
     return count
 
 
@@ -293,7 +293,7 @@ def _add_moves(queries: QueryBatch, query: int, index: InteractionIndex, work: _
         start, stop = rows_before(index, queries.recent_places[query, origin], now)
         rows = index.rows[max(start, stop - _MAX_ROWS) : stop]
         rows = rows[user[rows] != queries.user[query]]
-        recency = queries.weights[query, origin, Weighting.latest.value]
+        recency = queries.weights[query, origin, Weighting.latest]
         for row in rows:
             for other in range(max(row - MOVE_STEPS, 0), min(row + MOVE_STEPS + 1, len(user))):
                 if other == row or user[other] != user[row] or time[other] >= now:
@@ -331,7 +331,7 @@ def _nearness(
         if recent:
             squared_distances(own, points[:, recent], squared)
             weights = queries.weights[query, slot]
-            weight = width * (weights[Weighting.ever.value] + weights[Weighting.latest.value])
+            weight = width * (weights[Weighting.ever] + weights[Weighting.latest])
             for at in range(len(density)):
                 density[at] += weight / (width + squared[at])
     return density, squared

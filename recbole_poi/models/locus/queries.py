@@ -117,14 +117,14 @@ def _recent_places(
                     continue
                 n_filled += 1
                 places[query, slot] = place[row]
-                weights[slot, Weighting.latest.value] = 0.75**slot
+                weights[slot, Weighting.latest] = 0.75**slot
             steps = stop[query] - 1 - row
             days = (now[query] - time[row]) / DAY if timed else _DAYS_PER_STEP * steps
-            weights[slot, Weighting.ever.value] += 1
-            weights[slot, Weighting.days.value] += 1 / (1 + days / 2) ** 2
-            weights[slot, Weighting.months.value] += 1 / (1 + days / 180) ** 2
-        weights[:, Weighting.ever.value] **= 0.5
-        weights[:, Weighting.months.value] **= 0.5
+            weights[slot, Weighting.ever] += 1
+            weights[slot, Weighting.days] += 1 / (1 + days / 2) ** 2
+            weights[slot, Weighting.months] += 1 / (1 + days / 180) ** 2
+        weights[:, Weighting.ever] **= 0.5
+        weights[:, Weighting.months] **= 0.5
         weights /= weights.sum(axis=0)
     return places, all_weights
 

@@ -55,8 +55,8 @@ def _filtered(
         for slot, place in enumerate(queries.recent_places[query]):
             if place:
                 weights = queries.weights[query, slot] / scale[place]
-                ever += weights[Weighting.ever.value] * vectors[place]
-                latest += weights[Weighting.latest.value] * vectors[place]
+                ever += weights[Weighting.ever] * vectors[place]
+                latest += weights[Weighting.latest] * vectors[place]
         for slot, place in enumerate(candidates[query]):
             by_ever = by_latest = np.float32(0)
             start = 0
