@@ -18,7 +18,13 @@ _PACKAGE = Path(__file__).parent
 # The libraries whose releases can change a result.
 LIBRARIES = ("recbole", "torch", "numpy", "scipy", "gensim", "scikit-learn", "vaderSentiment")
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-_BOOKKEEPING = ("__doc__", "__firstlineno__", "__module__", "__slotnames__")
+_BOOKKEEPING = (
+    "__doc__",
+    "__firstlineno__",
+    "__module__",
+    "__slotnames__",
+    "__static_attributes__",
+)
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None))
 _scratch: dict[int, Any] = {}
 
@@ -95,7 +101,7 @@ class _Walk:
             case type() if self._is_users(value.__module__):
                 members = [
                     member
-                    for member in vars(value).items()
+                    for member in sorted(vars(value).items())  # Sending it to Ray reorders them.
                     if member[0] not in _BOOKKEEPING and not _is_scratch(member[1])
                 ]
                 return [value.__bases__, members]

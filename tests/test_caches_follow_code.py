@@ -63,3 +63,9 @@ def test_a_table_that_a_plugin_reads_is_part_of_its_code(make):
         return code_hash(lambda: table)
 
     assert hash_with([1.0, 2.0]) == hash_with([1.0, 2.0]) != hash_with([2.0, 1.0])
+
+
+def test_the_order_of_a_classs_members_does_not_change_its_hash():
+    members = {"width": 1, "depth": 2}
+    first, second = (type("Own", (), dict(own)) for own in (members, reversed(members.items())))
+    assert code_hash(first) == code_hash(second) != code_hash(type("Own", (), {"width": 2}))
