@@ -22,6 +22,8 @@ MODELS = {
     **{name: {} for name in ("CKE", "CFKG")},
 }
 SETS = ("movies", "places")
+# An epoch of these is a single step, so ten with no gain do not show that training has converged.
+_PATIENT = {("movies", model): {"stopping_step": 50} for model in ("MultiVAE", "MultiDAE")}
 _TIMED_VALIDATIONS = 2
 
 
@@ -51,7 +53,7 @@ def run_once(args, side, name, model, label, settings):
     file = args.output / f"{side}-{name}-{model}-{label}.json"
     if file.exists() and file.stat().st_size:
         return
-    folder, settings = args.data / name, MODELS[model] | settings
+    folder, settings = args.data / name, MODELS[model] | _PATIENT.get((name, model), {}) | settings
     if side == "ours":
         file.write_text(json.dumps(train_here(folder, model, settings)))
     else:
