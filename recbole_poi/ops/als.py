@@ -48,7 +48,10 @@ def factorize(
     gram, ridge = places.T @ places, penalty * np.eye(size, dtype=np.float32)
     for _ in range(_SWEEPS):
         for rows, solved, fixed in ((by_user, users, places), (by_place, places, users)):
-            gram = _half_sweep(rows, solved, fixed, zero_weight * gram + ridge, 1 - zero_weight)
+            diagonal, axes = np.linalg.eigh(zero_weight * gram + ridge)
+            _rotate(solved, axes)
+            _rotate(fixed, axes)
+            gram = _half_sweep(rows, solved, fixed, diagonal, 1 - zero_weight)
     return Factors(users, places)
 
 
@@ -63,20 +66,36 @@ def fold_in(
     """Return the best factors for some users' rows, given the places' and `places.T @ places`."""
     users = np.zeros((values.shape[0], places.shape[1]), dtype=np.float32)
     shared = (zero_weight * gram + penalty * np.eye(len(gram))).astype(np.float32)
+    diagonal, axes = np.linalg.eigh(shared)
+    seen = np.unique(values.indices)
+    rows, fixed = values[:, seen].astype(np.float32), places[seen] @ axes
     for _ in range(_FOLD_IN_SWEEPS):
-        _half_sweep(values.astype(np.float32), users, places, shared, 1 - zero_weight)
-    return users
+        _half_sweep(rows, users, fixed, diagonal, 1 - zero_weight)
+    return users @ axes.T
+
+
+def _rotate(factors: np.ndarray, axes: np.ndarray) -> None:
+    """Change the factors' basis in place. No score changes if both sides are rotated alike."""
+
+    def work(block: slice) -> None:
+        factors[block] = factors[block] @ axes
+
+    list(parallel_map(work, slices(len(factors), _ROWS_PER_BLOCK)))
 
 
 def _half_sweep(
-    rows: sp.csr_array, solved: np.ndarray, fixed: np.ndarray, shared: np.ndarray, extra: float
+    rows: sp.csr_array, solved: np.ndarray, fixed: np.ndarray, diagonal: np.ndarray, extra: float
 ) -> np.ndarray:
-    """Improve every row of `solved` in place, and return the new `solved.T @ solved`."""
+    """Improve every row of `solved` in place, and return the new `solved.T @ solved`.
+
+    The factors must be in the basis where the term that all rows' equations share is `diagonal`.
+    That term then costs a row `size` products, and not `size` squared.
+    """
     ends, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
 
     def work(block: slice) -> np.ndarray:
         cells = ends[block.start : block.stop + 1], columns, rows.data
-        _improve(solved[block], fixed, *cells, shared, np.float32(extra))
+        _improve(solved[block], fixed, *cells, diagonal, np.float32(extra))
         return solved[block].T @ solved[block]
 
     return reduce(np.add, parallel_map(work, slices(len(solved), _ROWS_PER_BLOCK)))
@@ -89,12 +108,12 @@ def _improve(
     ends: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    shared: np.ndarray,
+    diagonal: np.ndarray,
     extra: np.float32,
 ) -> None:
     """Improve each row's factor by a few conjugate-gradient steps on its normal equations.
 
-    With O the factors of the row's stored cells, they are `(shared + extra * O'O) x = O'values`.
+    With O the factors of the row's stored cells, they are `(diagonal + extra * O'O) x = O'values`.
     """
     residual, product = np.empty_like(solved[0]), np.empty_like(solved[0])
     for row in range(len(solved)):
@@ -102,7 +121,7 @@ def _improve(
         if not len(seen):
             x[:] = 0
             continue
-        _multiply(x, fixed, seen, shared, extra, product)
+        _multiply(x, fixed, seen, diagonal, extra, product)
         residual[:] = -product
         for cell in range(len(seen)):
             _add(residual, values[ends[row] + cell], fixed[seen[cell]])
@@ -110,7 +129,7 @@ def _improve(
         for _ in range(_STEPS_PER_SWEEP):
             if norm < 1e-16:
                 break
-            _multiply(direction, fixed, seen, shared, extra, product)
+            _multiply(direction, fixed, seen, diagonal, extra, product)
             step = norm / _dot(direction, product)
             _add(x, step, direction)
             _add(residual, -step, product)
@@ -124,12 +143,12 @@ def _multiply(
     x: np.ndarray,
     fixed: np.ndarray,
     seen: np.ndarray,
-    shared: np.ndarray,
+    diagonal: np.ndarray,
     extra: np.float32,
     product: np.ndarray,
 ) -> None:
     for at in range(len(x)):
-        product[at] = _dot(shared[at], x)
+        product[at] = diagonal[at] * x[at]
     for column in seen:
         _add(product, extra * _dot(fixed[column], x), fixed[column])
 
