@@ -77,6 +77,32 @@ class Case:
     def other_visitors(self):
         return Counter(p for visits in self.others.values() for p in {v.place for v in visits})
 
+    @cached_property
+    def visitors(self):
+        """For each place, the other users who have been there, with their numbers of places."""
+        visitors = defaultdict(dict)
+        for user, visits in self.others.items():
+            places = {visit.place for visit in visits}
+            for place in places:
+                visitors[place][user] = len(places)
+        return visitors
+
+    @cached_property
+    def diffused(self):
+        """`[steps, places]` scores, where every place is on the shortlist."""
+        places = range(len(self.catalogue))
+        degrees = np.array([max(self.other_visitors[place], 1) for place in places])
+        links = np.array(
+            [[sum(1 / n for n in self.shared(a, b)) * (a != b) for a in places] for b in places]
+        )
+        graph = links / np.sqrt(degrees[:, None] * degrees)
+        votes = np.array([math.expm1(crowd(self, place)["walk"]) / 1000 for place in places])
+        return [np.linalg.matrix_power(graph, n) @ (votes / degrees**0.5) for n in (1, 2, 3)]
+
+    def shared(self, first, second):
+        """The number of places of each other user who has been to both."""
+        return [n for user, n in self.visitors[first].items() if user in self.visitors[second]]
+
     def km(self, first, second):
         return float(distance_km(*self.catalogue.coordinates[[first, second]]))
 
@@ -315,7 +341,35 @@ def opinion(case, place):
     return {"mean": case.tables["opinion"]["means"][place]}
 
 
+def covisits(case, place):
+    others = [other for other in case.recent_places if other != place]
+    shared = {other: case.shared(place, other) for other in others}
+    size = {other: case.other_visitors[other] + 3 for other in [place, *others]}
+    cosines = [
+        sum(math.sqrt(25 / n) for n in shared[other]) / math.sqrt(size[place] * size[other])
+        for other in others
+    ]
+    ranked, weights = sorted([0, 0, *cosines]), case.weights["ever"]
+    features = {
+        "highest_cosine": ranked[-1],
+        "second_cosine": ranked[-2],
+        "squared_cosines": sum(cosine**2 for cosine in cosines),
+        "highest_share_going": max((len(shared[p]) / size[p] for p in others), default=0),
+        "highest_share_coming": max((len(shared[p]) / size[place] for p in others), default=0),
+        "sharing_one": sum(weights[other] for other in others if shared[other]),
+        "sharing_two": sum(weights[other] for other in others if len(shared[other]) > 1),
+    }
+    return {name: math.log1p(300 * value) for name, value in features.items()}
+
+
+def diffusion(case, place):
+    return {f"step_{n}": math.log1p(1e6 * own[place]) for n, own in enumerate(case.diffused, 1)}
+
+
 GROUPS = {
     group.__name__: group
-    for group in (habit, crowd, moves, trend, taste, distance, text, category, opinion)
+    for group in (
+        *(habit, crowd, moves, trend, taste, distance, text, category, opinion),
+        *(covisits, diffusion),
+    )
 }

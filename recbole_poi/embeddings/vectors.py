@@ -42,13 +42,11 @@ def place_vectors(
     Every method's vectors, `Random` included, are centred and scaled to a mean square of one, so
     that methods differ in what they learnt and not in scale.
     """
-
     if method == RANDOM:
         vectors = np.random.default_rng(seed).standard_normal((len(data.places), size), np.float32)
     else:
-        vectors = fitted_embedding(method, data, settings, size, seed, device, show_progress)[
-            "vectors"
-        ]
+        fitted = fitted_embedding(method, data, settings, size, seed, device, show_progress)
+        vectors = fitted["vectors"]
     vectors = vectors - vectors[1:].mean(axis=0)
     vectors[0] = 0
     return vectors / max(np.sqrt(np.mean(vectors[1:] ** 2)), np.finfo(np.float32).tiny)

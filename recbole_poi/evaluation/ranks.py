@@ -56,12 +56,12 @@ def rank_cases(model: Any, dataset: PlaceDataset, cases: Cases, *, top_size: int
     rank = np.zeros_like(case)
     top = np.zeros((len(cases), top_size), dtype=np.int32)
     dense = cases.candidates is not None or not model.gives_shortlists
+    rank_batch = _rank_all if dense else _rank_shortlists
     for batch in evaluation_batches(dataset, histories, dense=dense):
         allowed = cases.candidates(batch) if cases.candidates else None
         asked = replace(histories.take(batch), allowed=allowed, new_only=cases.new_only)
         row, target = spans(np.searchsorted(case, batch), np.searchsorted(case, batch + 1))
-        found = _rank_all if dense else _rank_shortlists
-        rank[target], top[batch] = found(
+        rank[target], top[batch] = rank_batch(
             model, dataset, asked, cases.masked[batch], (row, place[target]), top_size
         )
     return Ranks(case, place, rank, top, histories.user)

@@ -26,7 +26,7 @@ def fit_encoder(counts: sp.csr_array, words: np.ndarray) -> Arrays:
     n_kept = min(int(np.count_nonzero(frequency > 1)), _MAX_WORDS)
     kept = np.argsort(-frequency, kind="stable")[:n_kept]
     idf = np.log(counts.shape[0] / frequency[kept]).astype(np.float32)
-    basis = np.zeros((n_kept, _SIZE), dtype=np.float32)
+    basis = np.zeros((n_kept, np.clip(n_kept, 1, _SIZE)), dtype=np.float32)
     if n_kept:
         weights = unit_rows(_tf_idf(counts[:, kept], idf))
         _, _, axes = randomized_svd(weights, _SIZE, n_iter=3, random_state=_SEED)

@@ -11,6 +11,7 @@ from recbole_poi.data.visits import Visits
 from recbole_poi.jit import jit
 
 N_PLACE_GROUPS = 10
+MAX_SAMPLED = 1000  # The most visitors that `sample_visitors` returns.
 
 
 class InteractionIndex(NamedTuple):
@@ -66,6 +67,19 @@ class City:
         by_visitors = np.argsort(-np.diff(self.index.visitor_indptr)[1:], kind="stable")
         self.by_popularity = 1 + by_visitors
 
+    @cached_property
+    def has_exact_positions(self) -> bool:
+        """Whether most places have coordinates of their own, and not just those of a postcode."""
+        positions = self.data.places.coordinates @ np.array([1, 1j])
+        return 2 * len(np.unique(positions[~np.isnan(positions)])) > self.n_places
+
+    def zeros_by_user(self, dtype: type) -> np.ndarray:
+        """Return this thread's array with a zero for each user. Leave it as it was found."""
+        name = f"zeros_{dtype.__name__}"
+        if not hasattr(self.of_thread, name):
+            setattr(self.of_thread, name, np.zeros(self.data.shape[0], dtype=dtype))
+        return getattr(self.of_thread, name)
+
     def ratings_of(self, visits: Visits) -> np.ndarray:
         """Return each visit's own rating, or else its user's mean rating there in training."""
         ratings = np.full(len(visits), np.nan) if visits.rating is None else visits.rating
@@ -117,6 +131,14 @@ def rows_before(index: InteractionIndex, place: int, now: int) -> tuple[int, int
     start = index.row_indptr[place]
     times = index.row_times[start : index.row_indptr[place + 1]]
     return start, start + np.searchsorted(times, now)
+
+
+@jit
+def sample_visitors(index: InteractionIndex, place: int) -> tuple[np.ndarray, int]:
+    """Return a place's visitors at even steps, and the step. That is 1 but at the busiest."""
+    start, stop = index.visitor_indptr[place], index.visitor_indptr[place + 1]
+    step = 1 + (stop - start) // MAX_SAMPLED
+    return index.visitors[start:stop:step], step
 
 
 @jit

@@ -1,7 +1,6 @@
 """Retrieving candidates for a batch of histories, and computing their features."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +25,7 @@ _QUERIES_PER_BLOCK = 32
 GroupTables = dict[str, Arrays]
 
 
-@dataclass(frozen=True)
-class CandidateBatch:
+class CandidateBatch(NamedTuple):
     """What the ranker reads.
 
     Attributes:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -39,11 +39,12 @@ from recbole_poi.models.locus.extractor import (
 from recbole_poi.models.locus.features.category import CategorySimilarity
 from recbole_poi.models.locus.features.own_ratings import OwnRatings
 from recbole_poi.models.locus.features.registry import GROUPS, default_groups
+from recbole_poi.models.locus.folds import fit_tables
+from recbole_poi.models.locus.memo import Memo
 from recbole_poi.models.locus.migration import from_version_1
-from recbole_poi.models.locus.ranker import Ranker
+from recbole_poi.models.locus.ranker import FirstLayer, Ranker
 from recbole_poi.models.locus.training_data import (
     fit_retrieval,
-    fit_tables,
     make_examples,
     sample_queries,
 )
@@ -56,7 +57,7 @@ _MAX_AVERAGED_STEPS = 500
 _MIN_CANDIDATE_SCORE = -60.0
 _OTHERS_SCORE = -100.0
 _FILTERED_SCORE = -1e4
-_MAX_KEPT_BYTES = 1 << 30  # Of validation shortlists, which are the same in every epoch.
+_MAX_KEPT_BYTES = 1 << 30
 
 
 class LocusSettings(Settings):
@@ -104,8 +105,8 @@ class Locus(FullSortMixin, GeneralRecommender):
         self.notes = (f"Signals: {', '.join(groups)}.",)
         self.tables: GroupTables = {}
         self.examples: Arrays = {}
-        self._extracted: dict[bytes, tuple[CandidateBatch, Retrieved]] = {}
-        self._remembers = False
+        self._validation_features = Memo(0)
+        self._being_explained = Memo(0)
         self._build(feature_names(groups))
 
     def _build(self, names: Sequence[str]) -> None:
@@ -121,8 +122,7 @@ class Locus(FullSortMixin, GeneralRecommender):
     def prepare(self, dataset: PlaceDataset) -> None:
         """Fit the groups' tables, and compute the features of the training queries."""
         config = self.config
-        tables = fit_tables(self.city, self.extractor.groups)
-        self.tables = dict(tables[-1])
+        self.tables = fit_tables(self.city, self.extractor.groups)
         if empty := [name for name, arrays in self.tables.items() if _is_blank(arrays)]:
             self.notes += (f"The data gave nothing usable for: {', '.join(empty)}.",)
         rng = np.random.default_rng(config.seed)
@@ -134,10 +134,9 @@ class Locus(FullSortMixin, GeneralRecommender):
             reveal_time=config.query_time == "target",
         )
         with dataset.training.timer.timed("features"):
-            retrieval = fit_retrieval(queries, self.extractor, rng)
-            for own in (self.tables, *tables):
-                own[RETRIEVAL] = retrieval
-            self.examples = make_examples(queries, self.extractor, tables, rng)
+            self.tables[RETRIEVAL] = fit_retrieval(queries, self.extractor, rng)
+            self.examples = make_examples(queries, self.extractor, self.tables, rng)
+        self._validation_features = Memo(_MAX_KEPT_BYTES)
         sample = rng.permutation(len(self.examples["features"]))[:_SAMPLE_FOR_SCALE]
         self.ranker.standardize_for(torch.from_numpy(self.examples["features"][sample]))
 
@@ -149,7 +148,7 @@ class Locus(FullSortMixin, GeneralRecommender):
 
     def calculate_loss(self, interaction: Interaction) -> torch.Tensor:
         """Return the cross-entropy of each shortlist's softmax against its targets."""
-        fields = {name: interaction[name] for name in CandidateBatch.__annotations__}
+        fields = {name: interaction[name] for name in CandidateBatch._fields}
         if rate := self.config.signal_dropout:  # A dropped feature is its mean for a whole list.
             dropped = torch.rand_like(fields["features"][:, :1].float()) < rate
             fields["features"] = torch.where(dropped, self.ranker.mean, fields["features"])
@@ -179,15 +178,15 @@ class Locus(FullSortMixin, GeneralRecommender):
     @contextmanager
     def remembering(self) -> Iterator[None]:
         """Keep the features of what is scored in this block."""
-        self._remembers = True
+        self._being_explained = Memo(_MAX_KEPT_BYTES)
         try:
             yield
         finally:
-            self._remembers, self._extracted = False, {}
+            self._being_explained = Memo(0)
 
     def finish_training(self) -> None:
         """Let go of the training examples and of the validation shortlists."""
-        self.examples, self._extracted = {}, {}
+        self.examples, self._validation_features = {}, Memo(0)
 
     def score_shortlists(self, histories: Histories) -> Shortlists:
         """Score the candidates by the network, and the rest of the pool by retrieval."""
@@ -205,13 +204,12 @@ class Locus(FullSortMixin, GeneralRecommender):
         kinds, is_lost = self._reasons
         for block in self.extractor.blocks(len(histories)):
             some = histories.take(block)
-            [(candidates, _)] = parallel_map(self._extract, [some])
+            [(candidates, _, layer)] = parallel_map(self._read, [some])
             shown = np.where(places[block] > 0, places[block], -1)
             matches = candidates.places[:, :, None] == shown[:, None]
             query, slot, position = matches.nonzero()
             cells = tuple(torch.from_numpy(index).to(self.device) for index in (query, slot))
-            ranker: Any = self.ema_ranker.module
-            drops = ranker.score_drops(self._tensors(candidates), cells, is_lost.to(self.device))
+            drops = self._trained.score_drops(layer, cells, is_lost.to(self.device))
             users = {
                 case: UserContext(some.take(slice(case, case + 1)), self.city, self.tables)
                 for case in set(query.tolist())
@@ -253,36 +251,35 @@ class Locus(FullSortMixin, GeneralRecommender):
         memory = min(self._steps_per_epoch, _MAX_AVERAGED_STEPS)
         return mean.lerp(latest, max(1 / memory, 4 / (int(count) + 4)))
 
-    def _tensors(self, candidates: CandidateBatch) -> list[torch.Tensor]:
-        return [torch.from_numpy(values).to(self.device) for values in vars(candidates).values()]
-
-    def _rank(self, candidates: CandidateBatch) -> torch.Tensor:
-        """Return the network's `[queries, candidates]` scores, on the CPU."""
-        penalties = self.extractor.penalties(torch.from_numpy(candidates.features))
-        return self.ema_ranker(*self._tensors(candidates)).cpu() - penalties
+    @property
+    def _trained(self) -> Ranker:
+        return cast(Ranker, self.ema_ranker.module)
 
     @torch.no_grad()
     def _score(self, histories: Histories) -> tuple[np.ndarray, np.ndarray]:
-        candidates, retrieved = self._extract(histories)
-        ranked = self._rank(candidates).masked_fill(
-            ~torch.from_numpy(retrieved.is_allowed), _FILTERED_SCORE
-        )
+        candidates, retrieved, layer = self._read(histories)
+        penalties = self.extractor.penalties(torch.from_numpy(candidates.features))
+        ranked = self._trained.scores(layer).cpu() - penalties
+        ranked = ranked.masked_fill(~torch.from_numpy(retrieved.is_allowed), _FILTERED_SCORE)
         ranked = ranked.log_softmax(dim=1).clamp(min=_MIN_CANDIDATE_SCORE)
         behind = retrieved.scores - retrieved.scores.max(axis=1, keepdims=True)
         scores = behind.astype(np.float32) + np.float32(_OTHERS_SCORE)
         np.put_along_axis(scores, retrieved.slots, ranked.numpy(), axis=1)
         return retrieved.places, scores
 
-    def _extract(self, histories: Histories) -> tuple[CandidateBatch, Retrieved]:
-        """Extract features, or reuse those of validation cases, or of cases being explained."""
-        if not (self.examples or self._remembers):
+    @torch.no_grad()
+    def _read(self, histories: Histories) -> tuple[CandidateBatch, Retrieved, FirstLayer]:
+        """Extract features and run the first layer, or reuse what has been kept of either."""
+
+        def extract() -> tuple[CandidateBatch, Retrieved]:
             return self.extractor.extract(histories, self.tables)
-        key, kept = histories.digest(), self._extracted
-        extracted = kept.get(key) or self.extractor.extract(histories, self.tables)
-        size = extracted[0].features.nbytes + 2 * extracted[1].places.nbytes
-        if size * len(kept) < _MAX_KEPT_BYTES:
-            kept[key] = extracted
-        return extracted
+
+        def read() -> tuple[CandidateBatch, Retrieved, FirstLayer]:
+            candidates, retrieved = self._validation_features.get(histories, extract)
+            fields = (torch.from_numpy(values).to(self.device) for values in candidates)
+            return candidates, retrieved, self._trained.read(*fields)
+
+        return self._being_explained.get(histories, read)
 
 
 def _is_blank(arrays: Arrays) -> bool:

@@ -1,17 +1,37 @@
 """The network that ranks a shortlist of candidates by their features."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 import torch
 from torch import nn
-from torch.nn.functional import embedding, relu
+from torch.nn.functional import embedding, pad, relu
 
 from recbole_poi.models.locus.extractor import N_CONTEXT
 from recbole_poi.ops.indexing import spans
 
 _PADDING_SCORE = -1e4
 _MIN_SPREAD = 0.05
+
+
+class FirstLayer(NamedTuple):
+    """The network after its first hidden layer. Each tensor starts with `[queries, candidates]`.
+
+    Attributes:
+        features: Centred and scaled.
+        inputs: The layer before its activation.
+        outputs: The layer after it.
+        linear_scores: The linear model's share of the scores.
+        whole_list: A summary of each shortlist, as if it were its only candidate.
+    """
+
+    features: torch.Tensor
+    inputs: torch.Tensor
+    outputs: torch.Tensor
+    linear_scores: torch.Tensor
+    whole_list: torch.Tensor
 
 
 class Ranker(nn.Module):
@@ -53,51 +73,52 @@ class Ranker(nn.Module):
         last_place: torch.Tensor,
     ) -> torch.Tensor:
         """Return `[queries, candidates]` scores from the fields of `CandidateBatch`."""
-        first, linear_scores, _, whole_list = self._read(places, features, context, last_place)
-        return self._scores(first, linear_scores, whole_list)
+        return self.scores(self.read(places, features, context, last_place))
+
+    def read(
+        self,
+        places: torch.Tensor,
+        features: torch.Tensor,
+        context: torch.Tensor,
+        last_place: torch.Tensor,
+    ) -> FirstLayer:
+        """Run the part of the network that sees whole shortlists."""
+        features = features.float().sub(self.mean).div_(self.spread)
+        vectors, rows = self._category_vectors(torch.cat([last_place[:, None], places], dim=1))
+        context = torch.cat([context, features.mean(dim=1), embedding(rows[:, 0], vectors)], dim=1)
+        inputs = self.input(features).add_(embedding(rows[:, 1:], vectors))
+        inputs = inputs.add_(self.context_mlp(context)[:, None])
+        outputs = relu(inputs, inplace=torch.is_grad_enabled())  # Only reasons need both.
+        linear_scores = self.linear(features).squeeze(2).masked_fill(places == 0, _PADDING_SCORE)
+        whole_list = self.list_attention(linear_scores.softmax(dim=1)[:, None] @ outputs)
+        return FirstLayer(features, inputs, outputs, linear_scores, whole_list)
+
+    def scores(self, layer: FirstLayer) -> torch.Tensor:
+        """Run the rest of the network."""
+        return self._scores(layer.outputs, layer.linear_scores, layer.whole_list)
 
     def score_drops(
-        self, fields: list[torch.Tensor], shown: tuple[torch.Tensor, ...], is_lost: torch.Tensor
+        self, layer: FirstLayer, shown: tuple[torch.Tensor, ...], is_lost: torch.Tensor
     ) -> torch.Tensor:
         """Return how far the shown candidates' scores fall as each set of features is taken away.
 
         A lost feature gets the mean of its shortlist. What the network sees of the list stays.
 
         Args:
-            fields: The arguments of `forward`.
+            layer: What `read` returned, with gradients off.
             shown: The query and the slot of each shown candidate.
             is_lost: `[sets, features]`.
         """
-        first, linear_scores, features, whole_list = self._read(*fields, activate=False)
         query = shown[0]
-        changes = (features.mean(dim=1)[query] - features[shown]) * is_lost[:, None]
-        before = self._scores(relu(first[shown]), linear_scores[shown], whole_list[query, 0])
-        after = self._scores(
-            relu(first[shown] + changes @ self.input.weight.T),
-            linear_scores[shown] + changes @ self.linear.weight[0],
-            whole_list[query, 0],
+        none_lost_first = pad(is_lost, (0, 0, 1, 0))
+        to_mean = layer.features.mean(dim=1)[query] - layer.features[shown]
+        changes = to_mean * none_lost_first[:, None]
+        scores = self._scores(
+            relu(layer.inputs[shown] + changes @ self.input.weight.T),
+            layer.linear_scores[shown] + changes @ self.linear.weight[0],
+            layer.whole_list[query, 0],
         )
-        return before - after
-
-    def _read(
-        self,
-        places: torch.Tensor,
-        features: torch.Tensor,
-        context: torch.Tensor,
-        last_place: torch.Tensor,
-        *,
-        activate: bool = True,
-    ) -> tuple[torch.Tensor, ...]:
-        """Return the first layer, the linear scores, the scaled features and the list's sum."""
-        features = features.float().sub(self.mean).div_(self.spread)
-        vectors, rows = self._category_vectors(torch.cat([last_place[:, None], places], dim=1))
-        context = torch.cat([context, features.mean(dim=1), embedding(rows[:, 0], vectors)], dim=1)
-        first = self.input(features).add_(embedding(rows[:, 1:], vectors))
-        first = first.add_(self.context_mlp(context)[:, None])
-        active = relu(first, inplace=activate)
-        linear_scores = self.linear(features).squeeze(2).masked_fill(places == 0, _PADDING_SCORE)
-        whole_list = self.list_attention(linear_scores.softmax(dim=1)[:, None] @ active)
-        return active if activate else first, linear_scores, features, whole_list
+        return scores[0] - scores[1:]
 
     def _scores(
         self, first: torch.Tensor, linear_scores: torch.Tensor, whole_list: torch.Tensor

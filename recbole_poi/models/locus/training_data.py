@@ -1,9 +1,7 @@
 """Locus's training examples: queries cut from the training rows, with out-of-fold features."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,19 +13,15 @@ from recbole_poi.data.cases import histories_before
 from recbole_poi.data.training import TrainingData
 from recbole_poi.data.visits import Histories
 from recbole_poi.errors import DataError
-from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.extractor import FeatureExtractor, GroupTables
-from recbole_poi.models.locus.features.base import FeatureGroup
 from recbole_poi.models.locus.features.question import Question
-from recbole_poi.models.locus.features.registry import GROUPS
+from recbole_poi.models.locus.folds import fit_tables, fold_of_users, folds_needed
 from recbole_poi.models.locus.queries import build_queries
 from recbole_poi.models.locus.questions import Kind, ask, extra_shares
 from recbole_poi.models.locus.retrieval import fit_weights
 from recbole_poi.ops.indexing import count_matrix, spans
 from recbole_poi.ops.parallel import parallel_map
 
-_FOLDS = 5
-_SEED = 0  # Fixed, so that runs with different seeds share the tables.
 # Under discover a history is at least this share of a user's rows.
 _MIN_HISTORY_SHARE = 0.3
 # Its targets are the rows after it, up to this share of its length: what 70/10/20 holds out.
@@ -55,37 +49,6 @@ class TrainingQueries:
         return self.targets[cells].reshape(places.shape) > 0
 
 
-def fold_of_users(n_users: int) -> np.ndarray:
-    """Deal the users into folds."""
-    return np.random.default_rng(_SEED).permutation(n_users) % _FOLDS
-
-
-def fit_tables(city: City, groups: Iterable[str]) -> list[GroupTables]:
-    """Return the groups' tables without each fold's users, and last with everyone. Cached."""
-    by_fold: list[GroupTables] = [defaultdict(dict) for _ in range(_FOLDS + 1)]
-    for name in groups:
-        stored = city.data.cached(f"{name}_tables", None, partial(_fit_group, GROUPS[name], city))
-        for key, array in stored.items():
-            fold, table = key.split("/")
-            for tables in by_fold if fold == "all" else [by_fold[int(fold)]]:
-                tables[name][table] = array
-    return by_fold
-
-
-def _fit_group(group_class: type[FeatureGroup], city: City) -> Arrays:
-    group = group_class(city)
-    fold = fold_of_users(city.data.shape[0])
-    if group.fits_on_rows():
-        masks = {str(number): fold != number for number in range(_FOLDS + 1)}
-    else:
-        masks = {"all": np.ones(len(fold), dtype=bool)}
-    return {
-        f"{label}/{table}": array
-        for label, users in masks.items()
-        for table, array in group.fit(users).items()
-    }
-
-
 def sample_queries(
     data: TrainingData, task: str, rng: np.random.Generator, *, most: int, reveal_time: bool
 ) -> TrainingQueries:
@@ -104,6 +67,7 @@ def sample_queries(
         chance = _QUERIES_PER_USER / ((1 - _MIN_HISTORY_SHARE) * n_of_user)
         usable &= (n_before >= _MIN_HISTORY_SHARE * n_of_user) & (rng.random(len(visits)) < chance)
         n_targets = np.minimum(np.ceil(_HORIZON * n_before).astype(np.int64), n_of_user - n_before)
+    usable &= fold_of_users(data.shape[0])[visits.user] < folds_needed(visits.user[usable], most)
     rows = np.sort(rng.permutation(np.flatnonzero(usable))[:most])
     query, later = spans(rows, rows + n_targets[rows])
     targets = count_matrix(query, visits.place[later], (len(rows), len(data.places))).sign()
@@ -148,39 +112,55 @@ def _questions(
 def make_examples(
     queries: TrainingQueries,
     extractor: FeatureExtractor,
-    tables: list[GroupTables],
+    tables: GroupTables,
     rng: np.random.Generator,
 ) -> Arrays:
     """Return the fields of `CandidateBatch`, `is_allowed` and `labels`, for lists with a target."""
+    questions = _questions(queries, extractor, rng)
+    n_asked = sum(map(len, questions.values()))
+    fold = fold_of_users(extractor.city.data.shape[0])[queries.histories.user]
+    examples: Arrays = {}
+    n_filled = 0
+    for number in np.unique(fold).tolist():
+        of_fold = {kind: asked[fold[asked] == number] for kind, asked in questions.items()}
+        for fields in _examples_of_fold(number, of_fold, queries, extractor, tables, rng):
+            for name, values in fields.items():
+                if name not in examples:
+                    examples[name] = np.empty((n_asked, *values.shape[1:]), dtype=values.dtype)
+                examples[name][n_filled : n_filled + len(values)] = values
+            n_filled += len(fields["labels"])
+    if not n_filled:
+        raise DataError("Locus has nothing to learn from: users need more training check-ins.")
+    return {name: values[:n_filled] for name, values in examples.items()}
+
+
+def _examples_of_fold(
+    fold: int,
+    questions: dict[Kind, np.ndarray],
+    queries: TrainingQueries,
+    extractor: FeatureExtractor,
+    tables: GroupTables,
+    rng: np.random.Generator,
+) -> Iterator[Arrays]:
+    """Fit the tables again without one fold, and yield the examples of its users in blocks."""
     city = extractor.city
-    fold = fold_of_users(city.data.shape[0])[queries.histories.user]
-    blocks = [
-        (kind, members[block], rng.spawn(1)[0])
-        for kind, asked in _questions(queries, extractor, rng).items()
-        for members in (asked[fold[asked] == number] for number in range(_FOLDS))
-        for block in extractor.blocks(len(members))
-    ]
-    n_asked = sum(len(block) for _, block, _ in blocks)
+    reading_rows = [name for name, group in extractor.groups.items() if group.fits_on_rows()]
+    tables = tables | fit_tables(city, reading_rows, without=fold)
 
     def extract(work: tuple[Kind, np.ndarray, np.random.Generator]) -> Arrays:
         kind, block, own_rng = work
         histories, hidden_group = queries.histories.take(block), None
         if Question.name in extractor.groups:
             histories, hidden_group = ask(kind, histories, queries.targets[block], city, own_rng)
-        candidates, retrieved = extractor.extract(histories, tables[fold[block[0]]], hidden_group)
+        candidates, retrieved = extractor.extract(histories, tables, hidden_group)
         labels = queries.are_targets(block, candidates.places) & retrieved.is_allowed
-        fields = {**vars(candidates), "is_allowed": retrieved.is_allowed, "labels": labels}
+        fields = {**candidates._asdict(), "is_allowed": retrieved.is_allowed, "labels": labels}
         has_target = labels.any(axis=1)
         return {name: values[has_target] for name, values in fields.items()}
 
-    examples: Arrays = {}
-    n_filled = 0
-    for fields in parallel_map(extract, blocks):
-        for name, values in fields.items():
-            if name not in examples:
-                examples[name] = np.empty((n_asked, *values.shape[1:]), dtype=values.dtype)
-            examples[name][n_filled : n_filled + len(values)] = values
-        n_filled += len(fields["labels"])
-    if not n_filled:
-        raise DataError("Locus has nothing to learn from: users need more training check-ins.")
-    return {name: values[:n_filled] for name, values in examples.items()}
+    blocks = [
+        (kind, asked[block], rng.spawn(1)[0])
+        for kind, asked in questions.items()
+        for block in extractor.blocks(len(asked))
+    ]
+    return parallel_map(extract, blocks)

@@ -11,7 +11,7 @@ from recbole_poi.data.indexed import SplitData
 from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.extractor import FeatureExtractor, feature_names
 from recbole_poi.models.locus.features.registry import GROUPS
-from recbole_poi.models.locus.training_data import fit_tables
+from recbole_poi.models.locus.folds import fit_tables
 from recbole_poi.ops.als import factorize
 from recbole_poi.text.encoder import encode
 from recbole_poi.text.tokens import tokenize
@@ -24,7 +24,7 @@ def data(town):
 
 @pytest.fixture(scope="module")
 def fitted(data):
-    return fit_tables(City(data.training, "next"), GROUPS)[-1]
+    return fit_tables(City(data.training, "next"), GROUPS)
 
 
 @pytest.fixture(scope="module", params=["last", "target"])
@@ -50,9 +50,11 @@ def reference_case(histories, number, data, fitted):
 
 def computed(data, histories, group, fitted):
     """Return the feature names, each case's places, and `[cases, places, features]` values."""
-    extractor = FeatureExtractor(City(data.training, "next"), feature_names([group]), 1000)
+    names = feature_names([group, "crowd"] if group == "diffusion" else [group])
+    extractor = FeatureExtractor(City(data.training, "next"), names, 1000)
     candidates, _ = extractor.extract(histories, fitted)
-    return list(GROUPS[group].columns), candidates.places, candidates.features.astype(float)
+    columns = list(GROUPS[group].columns)
+    return columns, candidates.places, candidates.features[:, :, : len(columns)].astype(float)
 
 
 def test_every_group_has_a_reference():
@@ -79,7 +81,7 @@ def test_descriptions_are_compared_for_places_that_nobody_else_has_visited(town)
     places = town.places.copy()
     places.loc[len(places)] = ["twin", *places.iloc[0, 1:]]
     data = SplitData.from_tables(replace(town, places=places))
-    fitted = fit_tables(City(data.training, "next"), ["description"])[-1]
+    fitted = fit_tables(City(data.training, "next"), ["description"])
     histories = whole_histories(data.training.visits, np.array([3]))
     names, shortlist, values = computed(data, histories, "description", fitted)
     case = reference_case(histories, 0, data, fitted | {"text": fitted["description"]})
@@ -115,6 +117,7 @@ def test_a_hidden_place_has_the_features_of_one_with_no_visit(data, fitted):
     features = dict(zip(extractor.names, candidates.features[0].T, strict=True))
     is_hidden = city.place_group[places] == 4
     of_visits = ("crowd", "moves", "trend", "taste", "text", "opinion", "spectrum")
+    of_visits += ("covisits", "diffusion")
     for name, values in features.items():
         if name.startswith(of_visits):
             assert values.any() and not values[is_hidden].any(), name

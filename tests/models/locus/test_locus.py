@@ -16,7 +16,7 @@ from recbole_poi.data.tables import Tables
 from recbole_poi.models.locus.city import City
 from recbole_poi.models.locus.extractor import FeatureExtractor, feature_names
 from recbole_poi.models.locus.features.registry import GROUPS
-from recbole_poi.models.locus.training_data import fit_tables, fold_of_users
+from recbole_poi.models.locus.folds import fit_tables, fold_of_users, folds_needed
 
 DAY = 86_400
 
@@ -74,12 +74,49 @@ def test_a_training_case_has_the_same_features_whatever_its_user_did_afterwards(
         histories = histories_before(
             visits, np.searchsorted(visits.user, [user]) + 4, reveal_time=False
         )
-        fitted = fit_tables(City(data.training, task), GROUPS)[fold_of_users(71)[user]]
+        fitted = fit_tables(City(data.training, task), GROUPS, without=int(fold_of_users(71)[user]))
         return features_of(data, histories, task, fitted)
 
     before, after = features(source), features(scrambled(source, later, np.random.default_rng(0)))
     for name, values in before.items():
         np.testing.assert_array_equal(after[name], values, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("n_users", "queries_each", "expected"),
+    [(100, 50, 5), (1000, 8, 3), (1000, 1, 5), (10_000, 8, 1), (0, 0, 5)],
+)
+def test_only_as_many_folds_are_fitted_as_give_enough_queries(n_users, queries_each, expected):
+    assert folds_needed(np.repeat(np.arange(n_users), queries_each), 1000) == expected
+
+
+def test_a_training_query_reads_no_table_that_was_fitted_on_its_user(source, monkeypatch):
+    fitted_on, read = [], []
+
+    def fit(_, users):
+        fitted_on.append(users)
+        return {"users": users}
+
+    def compute(_, inputs, candidates):
+        read.extend(inputs.tables["opinion"]["users"][inputs.queries.user])
+        return np.zeros((*candidates.shape, 1), dtype=np.float32)
+
+    monkeypatch.setattr(GROUPS["opinion"], "fit", fit)
+    monkeypatch.setattr(GROUPS["opinion"], "compute", compute)
+    uncached = Tables(source.checkins.iloc[1:], source.places)
+    trained(uncached, "Locus", signals=["opinion"], training_cases=40, eval_step=0)
+    assert read and not any(read)
+    assert len(fitted_on) == 3  # Everyone, and two of the five folds.
+
+
+def test_shared_visitors_stand_in_for_positions_that_are_missing_or_coarse(source):
+    def used(places):
+        city = City(SplitData.from_tables(Tables(source.checkins, places)).training, "discover")
+        return [GROUPS[name](city).available() for name in ("covisits", "diffusion")]
+
+    assert not any(used(source.places))
+    assert all(used(source.places.round(1)))
+    assert all(used(source.places.drop(columns=["latitude", "longitude"])))
 
 
 def test_features_of_time_read_no_training_row_after_the_case(source):
@@ -141,8 +178,8 @@ def test_it_uses_what_the_data_has(source, task):
     trainer, _ = trained(
         Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", task=task
     )
-    timed = {"habit"} if task == "next" else set()
-    assert set(trainer.model.extractor.groups) == {"crowd", "moves", "taste", "question"} | timed
+    own = {"habit"} if task == "next" else {"covisits", "diffusion"}
+    assert set(trainer.model.extractor.groups) == {"crowd", "moves", "taste", "question"} | own
     with pytest.raises(UserError, match="input only for"):
         trained(Tables(source.checkins[kept], source.places[["item_id"]]), "Locus", signals="text")
 

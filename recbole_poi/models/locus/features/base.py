@@ -66,8 +66,9 @@ class FeatureGroup:
     def fit(self, users: np.ndarray) -> Arrays:
         """Return tables fitted on the training rows of the users that a mask marks.
 
-        It is called once for each fold and once with every user. A training query is given the
-        tables that lack its user: these are out-of-fold features. Run folders keep the last ones.
+        It is called once with every user, and once without each fold. A training query is given
+        the tables that lack its user: these are out-of-fold features. Run folders keep the
+        first ones.
         """
         return {}
 

@@ -17,6 +17,8 @@ _CLASSES = [
     "spectrum.Spectrum",
     "description.DescriptionSimilarity",
     "own_ratings.OwnRatings",
+    "covisits.Covisits",
+    "diffusion.Diffusion",
     "question.Question",
 ]
 
