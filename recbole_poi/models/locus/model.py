@@ -122,9 +122,9 @@ class Locus(FullSortMixin, GeneralRecommender):
     def prepare(self, dataset: PlaceDataset) -> None:
         """Fit the groups' tables, and compute the features of the training queries."""
         config = self.config
-        self.tables = fit_tables(self.city, self.extractor.groups)
-        if empty := [name for name, arrays in self.tables.items() if _is_blank(arrays)]:
-            self.notes += (f"The data gave nothing usable for: {', '.join(empty)}.",)
+        groups = self.extractor.groups
+        reading_rows = [name for name, group in groups.items() if group.fits_on_rows()]
+        self.tables = fit_tables(self.city, [name for name in groups if name not in reading_rows])
         rng = np.random.default_rng(config.seed)
         queries = sample_queries(
             dataset.training,
@@ -136,6 +136,10 @@ class Locus(FullSortMixin, GeneralRecommender):
         with dataset.training.timer.timed("features"):
             self.tables[RETRIEVAL] = fit_retrieval(queries, self.extractor, rng)
             self.examples = make_examples(queries, self.extractor, self.tables, rng)
+        # These come last, so that they are never in memory beside a fold's.
+        self.tables |= fit_tables(self.city, reading_rows)
+        if empty := [name for name in groups if _is_blank(self.tables[name])]:
+            self.notes += (f"The data gave nothing usable for: {', '.join(empty)}.",)
         self._validation_features = Memo(_MAX_KEPT_BYTES)
         sample = rng.permutation(len(self.examples["features"]))[:_SAMPLE_FOR_SCALE]
         self.ranker.standardize_for(torch.from_numpy(self.examples["features"][sample]))

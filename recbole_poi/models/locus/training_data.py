@@ -115,7 +115,10 @@ def make_examples(
     tables: GroupTables,
     rng: np.random.Generator,
 ) -> Arrays:
-    """Return the fields of `CandidateBatch`, `is_allowed` and `labels`, for lists with a target."""
+    """Return the fields of `CandidateBatch`, `is_allowed` and `labels`, for lists with a target.
+
+    `tables` are those that read no training row. The others are fitted here, without each fold.
+    """
     questions = _questions(queries, extractor, rng)
     n_asked = sum(map(len, questions.values()))
     fold = fold_of_users(extractor.city.data.shape[0])[queries.histories.user]
@@ -142,7 +145,7 @@ def _examples_of_fold(
     tables: GroupTables,
     rng: np.random.Generator,
 ) -> Iterator[Arrays]:
-    """Fit the tables again without one fold, and yield the examples of its users in blocks."""
+    """Fit the tables without one fold, and yield the examples of its users in blocks."""
     city = extractor.city
     reading_rows = [name for name, group in extractor.groups.items() if group.fits_on_rows()]
     tables = tables | fit_tables(city, reading_rows, without=fold)

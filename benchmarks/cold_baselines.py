@@ -1,11 +1,7 @@
-"""Locus on places with no training row, beside ranking them by distance or by category."""
-
-import argparse
-from pathlib import Path
+"""Two plain ways to rank places that have no training row: by category, and by distance."""
 
 import numpy as np
 
-import recbole_poi
 from recbole_poi.data.geo import distance_km
 from recbole_poi.models.closed_form import ClosedForm
 from recbole_poi.ops.indexing import unit_rows
@@ -36,16 +32,3 @@ class Nearness(ClosedForm):
 
     def score(self, histories):
         return histories.visited(self.n_items) @ self.kernel
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("output", type=Path)
-    args = parser.parse_args()
-    settings = {"data_path": args.folder.parent, "cold_places": 0.1, "output": args.output}
-    outcome = recbole_poi.compare(
-        ["Locus", Nearness, CategoryLikeness], args.folder.name, **settings
-    )
-    for name, (run,) in outcome.runs.items():
-        print(f"{name}: NDCG@10 {run.valid['ndcg@10']:.4f} valid, {run.test['ndcg@10']:.4f} test")

@@ -1,0 +1,75 @@
+"""Run comparisons of the leaderboard, and store their figures and winning settings in `results/`.
+
+`make docs` then writes the manual's tables from those files. The run folders go to SCRATCH, so a
+comparison that was stopped continues where it was.
+"""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from cold_baselines import CategoryLikeness, Nearness
+
+import recbole_poi
+from recbole_poi.models.locus.features.registry import default_groups
+
+RESULTS = Path(__file__).with_name("results")
+BUDGET = {"trials": 20, "time_budget_s": 480}  # For each model, whichever ends first.
+
+_CAREC_TEXT = {
+    "CARec": {},
+    "CARec without text": {"model": "CARec", "use_sentiment": False, "use_topics": False},
+}
+_NO_TEXT = [name for name in default_groups("discover") if name not in ("text", "description")]
+_LOCUS_TEXT = {"Locus": {}, "Locus without text": {"model": "Locus", "signals": _NO_TEXT}}
+_PLAIN = {"Nearness": {"model": Nearness}, "Likeness of categories": {"model": CategoryLikeness}}
+_CHICAGO = {"dataset": "chicago"}
+_COLD = _CHICAGO | {"cold_places": 0.1}
+
+COMPARISONS = {
+    "chicago": {
+        "models": [
+            *("Locus", "CARec", "UCF", "BPRkNN", "PMF", "HPM", "CoSoLoRec", "USG"),
+            *("ChebyCF", "ALS", "RankGeoFM", "TimeKNN", "LightGCN", "BPR", "EASE", "ItemKNN"),
+        ],
+        **_CHICAGO,
+        **BUDGET,
+    },
+    "carec-text": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_CHICAGO},
+    "carec-cold": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_COLD},
+    "locus-text": {"models": _LOCUS_TEXT, "against": "Locus", **_CHICAGO},
+    "locus-cold": {"models": _LOCUS_TEXT | _PLAIN, "against": "Locus", **_COLD},
+}
+
+
+def figures_of(comparison, name):
+    """Return what is kept of one row. It holds nothing of any user."""
+    measures, tuning = comparison.measures, comparison.tuning.get(name)
+    return {
+        "seeds": len(comparison.runs[name]),
+        "valid": sum(run.valid[comparison.metric] for run in comparison.runs[name])
+        / len(comparison.runs[name]),
+        "test": {metric: asdict(own) for metric, own in measures.estimates[name].items()},
+        "slices": {part.name: asdict(part.recall[name]) for part in measures.slices},
+        "training_seconds": comparison.training_seconds(name),
+        "tuning": tuning and asdict(tuning),
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_path", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--only", nargs="+", choices=COMPARISONS, default=list(COMPARISONS))
+    args = parser.parse_args()
+    RESULTS.mkdir(exist_ok=True)
+    for title in args.only:
+        places = {"data_path": args.data_path, "output": args.scratch / title}
+        comparison = recbole_poi.compare(**COMPARISONS[title], **places)
+        if comparison.failures:
+            raise SystemExit(f"{title} is not stored: {comparison.failures}")
+        rows = {name: figures_of(comparison, name) for name in comparison.runs}
+        rounded = json.loads(json.dumps(rows), parse_float=lambda text: float(f"{float(text):.6g}"))
+        lines = [f"{json.dumps(name)}: {json.dumps(row)}" for name, row in rounded.items()]
+        (RESULTS / f"{title}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
