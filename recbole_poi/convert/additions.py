@@ -20,10 +20,9 @@ from recbole_poi.data import columns as col
 from recbole_poi.data.tables import Tables
 from recbole_poi.errors import DataError, SettingsError, did_you_mean
 
+_OF_HEADINGS = ("columns", "place_columns", "header")
 _OF_TABLES = (
-    "columns",
-    "place_columns",
-    "header",
+    *_OF_HEADINGS,
     "time_format",
     "list_separator",
     "encoding",
@@ -52,6 +51,9 @@ class AdditionReader:
         self._plain["timezone"] = manifest.get("timezone") or first.get("timezone")
         was_table = manifest.get("kind") == "table"
         self._as_before = {name: first[name] for name in _OF_TABLES if name in first and was_table}
+        self._but_for_headings = {
+            name: value for name, value in self._as_before.items() if name not in _OF_HEADINGS
+        }
         self._given, self._as_text = dict(given), as_text
         self.selected_places = bool(first.keys() & {"city", "bbox", "category"})
 
@@ -94,6 +96,7 @@ class AdditionReader:
         try:
             return read(self._plain | self._as_before)
         except DataError:
-            with suppress(DataError):
-                return read(self._plain)
+            for options in (self._plain | self._but_for_headings, self._plain):
+                with suppress(DataError):
+                    return read(options)
             raise

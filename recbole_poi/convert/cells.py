@@ -25,6 +25,8 @@ MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"])
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DEGREES = r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?"
 _TWO_DEGREES = rf'^(?P<opening>[^\d+-]*)(?P<first>{_DEGREES})[ ,;"]+(?P<second>{_DEGREES})'
+_WITH_DECIMAL_COMMAS = r"^\s*([+-]?\d+),(\d+)[ ,;]+([+-]?\d+),(\d+)\s*$"
+_LONGITUDE_FIRST = r"\[|point|polygon|linestring|^\W*(lon|lng|x\b)"
 TRUTH_OF = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], 1.0),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], 0.0),
@@ -160,13 +162,14 @@ def _split_positions(batch: Batch) -> None:
     """Read a position in one cell. WKT and GeoJSON put the longitude first, and people do not."""
     file = batch.file
     text = read_text(batch, POSITION)
+    text = pc.replace_substring_regex(text, _WITH_DECIMAL_COMMAS, r"\1.\2 \3.\4")
     opening, first, second = pc.extract_regex(text, _TWO_DEGREES).flatten()
     if first.null_count == len(first) and POSITION not in file.spec.columns:
         return  # It is another kind of position, such as a rank.
     is_wrong = pc.and_(first.is_null(), pc.invert(pc.is_in(pc.utf8_lower(text), MISSING)))
     problem = f"is not a position such as 40.7,-74 or POINT(-74 40.7).{unmap_hint(batch, POSITION)}"
     batch.reject(is_wrong, POSITION, problem)
-    longitude_first = pc.match_substring_regex(opening, r"[\[a-zA-Z]")
+    longitude_first = pc.match_substring_regex(opening, _LONGITUDE_FIRST, ignore_case=True)
     if named := re.search("lat|lon|lng", file.read_as[POSITION].lower()):
         longitude_first = named[0] != "lat"
     batch.columns[col.LATITUDE] = pc.if_else(longitude_first, second, first)

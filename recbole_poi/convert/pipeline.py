@@ -61,7 +61,7 @@ def convert_data(kind: str, source: str | Path, **options: Any) -> Summary:
         sources = Sources(chosen, progress)
         collector = Collector(chosen, spool)
         import_module(f"recbole_poi.convert.kinds.{kind}").read(source, sources, collector)
-        collector.notes += [f"No {name} file was found." for name in sources.missing]
+        collector.notes += [f"No `{name}` file was found." for name in sources.missing]
         progress.add_task(f"Writing {chosen.dataset}", total=None)
         described = pool.map(_describe_file, sources.paths)
         selection, account = _finish(collector, sources.opened)

@@ -9,16 +9,16 @@ import pandas as pd
 
 from recbole_poi.convert.cells import label
 from recbole_poi.convert.collector import HAS_TEXT
-from recbole_poi.convert.headers import CITY
+from recbole_poi.convert.headers import CITY, matches_keep
 from recbole_poi.convert.options import Options
 from recbole_poi.convert.summary import Step, local_days, place_rows
-from recbole_poi.convert.times import DAY_SECONDS
 from recbole_poi.data import columns as col
 from recbole_poi.data.activity import active_rows
 from recbole_poi.data.ordering import shuffle_keys
 from recbole_poi.data.repeats import coarse_copies
 from recbole_poi.data.split import SplitRule, assign_parts
 from recbole_poi.data.tables import Tables
+from recbole_poi.data.visits import DAY
 from recbole_poi.errors import DataError, did_you_mean
 
 _DATE_EXCESS = 4
@@ -54,6 +54,7 @@ def select(tables: Tables, options: Options) -> Selection:
 
     for reason, is_repeat in _repeats(checkins).items() if col.TIME in checkins else ():
         keep(~is_repeat, reason)
+        checkins = _with_opinions_of_repeats(checkins)
     for reason, wanted in _place_filters(places, options).items():
         listed &= wanted
         keep(wanted[place_of_row], reason)
@@ -77,7 +78,7 @@ def select(tables: Tables, options: Options) -> Selection:
     if options.split:
         checkins = checkins.assign(**{col.SPLIT: _split(checkins, options.split)})
     places = places[listed].reset_index(drop=True)
-    if CITY not in map(str.lower, options.keep):
+    if not any(matches_keep(entry, CITY) for entry in options.keep):
         places = places.drop(columns=CITY, errors="ignore")
     return Selection(Tables(checkins, places), rows, steps)
 
@@ -96,10 +97,20 @@ def _repeats(checkins: pd.DataFrame) -> dict[str, np.ndarray]:
     return {reason: rows for reason, rows in repeats.items() if rows.any()}
 
 
+def _with_opinions_of_repeats(checkins: pd.DataFrame) -> pd.DataFrame:
+    """Give a row with no rating or sentiment that of a copy of it in the same part of the split."""
+    keys = list(checkins.columns.intersection([col.USER, col.PLACE, col.TIME, col.SPLIT]))
+    for name in checkins.columns.intersection([col.RATING, col.SENTIMENT]):
+        if checkins[name].hasnans:
+            of_copies = checkins.groupby(keys, observed=True, sort=False)[name].transform("first")
+            checkins = checkins.assign(**{name: checkins[name].fillna(of_copies)})
+    return checkins
+
+
 def _repeated_rows(checkins: pd.DataFrame) -> np.ndarray:
     """Mark all but one of each set of rows that are equal in user, place and clock time.
 
-    The one that stays is in the earliest part of the split, and has text and a rating if any has.
+    The one that stays is in the earliest part of the split, and has text if any has.
     """
     user, place = (checkins[name].cat.codes.to_numpy(np.int64) for name in (col.USER, col.PLACE))
     time, repeated = checkins[col.TIME].to_numpy(), np.zeros(len(checkins), dtype=bool)
@@ -123,8 +134,8 @@ def _repeated_rows(checkins: pd.DataFrame) -> np.ndarray:
 def _is_only_a_date(checkins: pd.DataFrame) -> np.ndarray:
     """Mark the rows at midnight, local or UTC, if it is far commoner than any other time of day."""
     time = checkins[col.TIME].to_numpy()
-    local_second = (time + 60 * checkins[col.UTC_OFFSET].to_numpy(np.int64)) % DAY_SECONDS
-    at_midnight = (local_second == 0) | (time % DAY_SECONDS == 0)
+    local_second = (time + 60 * checkins[col.UTC_OFFSET].to_numpy(np.int64)) % DAY
+    at_midnight = (local_second == 0) | (time % DAY == 0)
     commonest_other = np.bincount(local_second[~at_midnight], minlength=1).max()
     return at_midnight & (at_midnight.sum() > _DATE_EXCESS * commonest_other)
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from recbole_poi.convert.collector import HAS_TEXT
-from recbole_poi.convert.times import DAY_SECONDS
 from recbole_poi.data import columns as col
 from recbole_poi.data.geo import distance_km
 from recbole_poi.data.tables import Tables
+from recbole_poi.data.visits import DAY
 
 _SAMPLED_PAIRS = 200_000
 
@@ -81,7 +81,7 @@ class Summary:
 def local_days(checkins: pd.DataFrame) -> np.ndarray:
     """Return each check-in's local date, in days since 1970."""
     offsets = checkins[col.UTC_OFFSET].to_numpy(np.int64)
-    return (checkins[col.TIME].to_numpy() + 60 * offsets) // DAY_SECONDS
+    return (checkins[col.TIME].to_numpy() + 60 * offsets) // DAY
 
 
 def place_rows(tables: Tables) -> np.ndarray:

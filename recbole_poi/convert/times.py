@@ -16,9 +16,9 @@ from recbole_poi.convert.headers import CLOCK, LOCAL_TIME
 from recbole_poi.convert.source_file import Batch
 from recbole_poi.data import columns as col
 from recbole_poi.data.epoch_times import epoch_seconds
+from recbole_poi.data.visits import DAY
 from recbole_poi.errors import DataError
 
-DAY_SECONDS = 86_400
 _YEAR_1900, _YEAR_2200 = -2_208_988_800, 7_258_118_400
 _EXCEL_1970 = 25_569
 _NUMBER_FORMATS = ("seconds", "milliseconds", "excel")
@@ -86,7 +86,8 @@ def read_times(batch: Batch) -> dict[str, np.ndarray]:
     file = batch.file
     cells = pc.utf8_trim_whitespace(read_text(batch, col.TIME))
     if CLOCK in batch.columns:
-        cells = pc.binary_join_element_wise(cells, read_text(batch, CLOCK), " ")
+        dates = pc.replace_substring_regex(cells, r"[T ]00:00:00(\.0+)?$", "")
+        cells = pc.binary_join_element_wise(dates, read_text(batch, CLOCK), " ")
         cells = batch.columns[col.TIME] = pc.utf8_trim_whitespace(cells)
     batch.reject(pc.equal(cells, ""), col.TIME, f"is empty.{unmap_hint(batch, col.TIME)}")
     written = _parse(batch, cells)
@@ -213,7 +214,7 @@ def _from_numbers(batch: Batch, cells: pa.Array, unit: str | None) -> _Written:
         cells = pc.replace_substring(pc.if_else(valid, cells, None), ",", ".")
     numbers = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if unit == "excel":
-        clock = np.round((numbers - _EXCEL_1970) * DAY_SECONDS)
+        clock = np.round((numbers - _EXCEL_1970) * DAY)
         return _Written(clock, np.full(len(cells), np.nan))
     if unit is None and cells.null_count < len(cells):
         _refuse_dates_in_digits(batch, numbers)

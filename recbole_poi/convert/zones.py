@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import tzfpy
 
-from recbole_poi.convert.times import DAY_SECONDS, UNKNOWN_OFFSET, offsets_in_zone
+from recbole_poi.convert.times import UNKNOWN_OFFSET, offsets_in_zone
 from recbole_poi.data import columns as col
 from recbole_poi.data.tables import Tables
+from recbole_poi.data.visits import DAY
 
 
 def fill_offsets(tables: Tables, notes: list[str]) -> str | None:
@@ -21,7 +22,7 @@ def fill_offsets(tables: Tables, notes: list[str]) -> str | None:
     unknown = np.flatnonzero(offsets == UNKNOWN_OFFSET)
     offsets[unknown] = 0
     names = []
-    if col.LATITUDE in tables.places and (times[unknown] % DAY_SECONDS).any():
+    if col.LATITUDE in tables.places and (times[unknown] % DAY).any():
         located = tables.places.dropna(subset=col.LATITUDE).set_index(col.PLACE)
         positions = zip(
             located[col.LONGITUDE].tolist(), located[col.LATITUDE].tolist(), strict=True

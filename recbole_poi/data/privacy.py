@@ -13,7 +13,8 @@ MIN_PEOPLE = 3
 # What Foursquare, Gowalla and people's own tables call a place where someone lives, in plain words.
 _HOME = re.compile(
     r"(my |our |private )?(home|house|flat|condo(minium)?|dorm(itory)?|trailer park)s?( private)?"
-    r"|private|housing( development| complex)?|.*\b(apartments?|residen(ce|tial))\b.*"
+    r"|private|housing( development| complex)?"
+    r"|(?!.*\b(hotel|agent|service|cleaning)s?\b).*\b(apartments?|residen(ce|tial))\b.*"
 )
 _NO_CATEGORY = {"unknown", "other", "none", "uncategorized", "uncategorised", "n a", "nan"}
 _LIST_SEPARATOR = re.compile(r"\s*[|,;>\n]\s*")  # In a list of categories that was left unsplit.

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-_UNITS = (60, 86_400)  # A minute and a day.
+from recbole_poi.data.visits import DAY
+
+_UNITS = (60, DAY)  # A minute and a day.
 _MIN_EXCESS = 4  # Round times are cut ones only if they are so much commoner than any other.
 
 

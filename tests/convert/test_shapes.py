@@ -195,3 +195,28 @@ def test_every_notation_of_a_moment_reads_alike(table, moment, quarters):
     written = [local.isoformat(), local.strftime("%a %b %d %H:%M:%S %z %Y"), int(utc.timestamp())]
     rows = "user,place,time\n" + "".join(f"a,{n},{cell}\n" for n, cell in enumerate(written))
     assert table(rows).checkins["timestamp"] == [utc.timestamp()] * 3
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["40,7 -74,1", "40,7, -74,1", "LatLng(40.7, -74.1)", "lat: 40.7, -74.1", "Point (-74.1 40.7)"],
+)
+def test_a_position_with_decimal_commas_or_a_label(table, cell):
+    places = table(f"user;place;position\nu;a;{cell}\n").places
+    assert (places["latitude"], places["longitude"]) == ([40.7], [-74.1])
+
+
+def test_a_real_date_beside_a_time_of_day(tmp_path, convert):
+    rows = {"user": ["u"], "place": ["a"], "date": [datetime(2024, 5, 1)], "time": ["12:00:00"]}
+    pd.DataFrame(rows).to_excel(tmp_path / "visits.xlsx", index=False)
+    assert convert("table", tmp_path / "visits.xlsx").checkins["timestamp"] == [1714564800]
+
+
+def test_merging_a_repeat_keeps_the_text_of_one_row_and_the_rating_of_the_other(table):
+    rows = "user,place,time,rating,text\nu,a,2024-05-01 12:01,,Good\nu,a,2024-05-01 12:01,5,\n"
+    checkins = table(rows).checkins
+    assert (checkins["rating"], checkins["text"]) == ([5], ["Good"])
+
+
+def test_a_pattern_can_keep_the_city(table):
+    assert table("user,place,city\nu,a,Graz\n", keep="c*").places["city"] == ["Graz"]
