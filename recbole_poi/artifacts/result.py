@@ -64,7 +64,7 @@ class Result:
         output: The run folder. None for a model that `fit` trained and that is not saved.
         refit: Whether the saved model was trained again on all rows, after these metrics.
         hashes: Of the `code` and the `data` that the run used. Empty after `fit`, and in 0.1.0.
-        training_seconds: The time to fit, without evaluation or any stage that can be cached.
+        training_seconds: The time to fit, without evaluation, text work or embeddings.
         split: The rule that split the rows, and how many each part has. Empty in 0.1.0.
         sequence_batches: Whether a sequential model trained on `windows` or on `prefixes`.
     """
@@ -102,6 +102,10 @@ class Result:
         """
         if self.output is None or not self.test:
             raise RunFolderError("This model learned from every row, so it has no test targets.")
+        if RANKS not in read_record(self.output)["checksums"]:
+            raise RunFolderError(
+                f"{self.output} has no test ranks. Use the folder that training wrote."
+            )
         check_files(self.output, [CHECKINS, PLACES])
         ranks = read_ranks(self.output)
         data = SplitData.load(self.output)

@@ -1,9 +1,9 @@
 """Saving a trained model with its rows, and loading it again. Nothing is pickled."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +40,15 @@ from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.models.registry import configure, model_names
 from recbole_poi.text.review_words import review_words
 
+_OPTIONAL = {RANKS, VECTORS, WORD_VECTORS}
+
 
 @dataclass(frozen=True)
 class TrainedRun:
     """A model that is ready to score, with the rows that it was trained beside.
 
     `stored_words` are those of `review_words`, where the texts themselves are no longer at hand.
+    `other_files` are those of its folder that scoring does not need, kept for saving it again.
     """
 
     result: Result
@@ -53,6 +56,7 @@ class TrainedRun:
     dataset: PlaceDataset
     data: SplitData
     stored_words: pd.DataFrame | None = None
+    other_files: Mapping[str, bytes] = field(default_factory=dict)
 
     def review_words(self) -> pd.DataFrame | None:
         """Return the words that reviewers use for each place, if the run read any text."""
@@ -75,7 +79,7 @@ def write_model(folder: Path, run: TrainedRun) -> None:
 
 
 def save_run(run: TrainedRun, folder: Path, *, replace: bool = False) -> None:
-    """Write a run folder with no test ranks, into a new or empty folder or in place of a run's."""
+    """Write a run folder, into a new or empty folder or in place of a run's."""
     if replace and (folder / RESULT).exists():
         own = {RESULT, *read_record(folder)["checksums"]}
         if others := sorted(file.name for file in folder.iterdir() if file.name not in own):
@@ -85,6 +89,8 @@ def save_run(run: TrainedRun, folder: Path, *, replace: bool = False) -> None:
         drafting = create_folder(choose_folder(folder, ""), last=RESULT)
     with drafting as draft, writing(folder):
         write_model(draft, run)
+        for name, content in run.other_files.items():
+            (draft / name).write_bytes(content)
         write_result(draft, run.result, None)
 
 
@@ -99,8 +105,8 @@ def read_run(folder: Path) -> TrainedRun:
     """Rebuild a run's model. It needs neither the data set nor a GPU."""
     result = read_result(folder)
     listed = read_record(folder)["checksums"]
-    unneeded = [name for name in (RANKS, VECTORS, WORD_VECTORS) if not (folder / name).exists()]
-    check_files(folder, {SETTINGS, WEIGHTS, CHECKINS, PLACES, *listed}.difference(unneeded))
+    absent = {name for name in _OPTIONAL if not (folder / name).exists()}
+    check_files(folder, {SETTINGS, WEIGHTS, CHECKINS, PLACES, *listed} - absent)
 
     name = result.model.partition("+")[0]
     if name not in model_names():
@@ -122,7 +128,8 @@ def read_run(folder: Path) -> TrainedRun:
         model = config.model_class(config, dataset)
         load_weights(model, folder)
         words = pd.read_parquet(folder / WORDS) if WORDS in listed else None
-    return TrainedRun(result, model.eval(), dataset, data, words)
+        others = {name: (folder / name).read_bytes() for name in _OPTIONAL & listed.keys() - absent}
+    return TrainedRun(result, model.eval(), dataset, data, words, others)
 
 
 @contextmanager

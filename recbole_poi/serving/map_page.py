@@ -73,9 +73,7 @@ def map_shapes(
 
     picks = [point(place, rank=rank) for rank, place in enumerate(picked, 1)]
     visits = [point(place, count=n) for place, n in Counter(visited[::-1].tolist()).items()]
-    public = np.flatnonzero(
-        places.is_open & ~places.is_private & ~np.isnan(places.coordinates).any(axis=1)
-    )
+    public = np.flatnonzero(places.is_public & ~np.isnan(places.coordinates).any(axis=1))
     others = places.coordinates[public]
     positions = [*(point["at"] for point in picks + visits if point["at"]), *others[:1], (0.0, 0.0)]
     middle = area.centre if area else np.array(positions[0])

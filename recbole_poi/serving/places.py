@@ -64,6 +64,7 @@ class PlaceLookup:
         self.is_private = private_places(catalogue, self.n_visitors)
         is_closed = catalogue.table.reindex(columns=[col.CLOSED])[col.CLOSED] == 1
         self.is_open = np.r_[False, ~is_closed]
+        self.is_public = self.is_open & ~self.is_private
         self._by_id = {place: index for index, place in enumerate(catalogue.ids) if index}
 
     def __contains__(self, place: object) -> bool:

@@ -33,7 +33,7 @@ class Ranker:
         self._run, self._places, self._users = run, places, users
         self._probes, self._similarity = probes, PlaceSimilarity(run, places)
         self._reads_history = run.model.reads_history
-        self._is_public = places.is_open & ~places.is_private
+        self._is_public = places.is_public
         self._hidden = np.flatnonzero(~self._is_public)
         self._popularity = Popularity(users.visits, places)
         self._trained = np.diff(run.data.training.counts.indptr) > 0

@@ -13,7 +13,7 @@ from recbole_poi.serving.places import Area, PlaceLookup
 from recbole_poi.serving.probes import Probes
 from recbole_poi.serving.ranker import Ranker
 from recbole_poi.serving.request import Request, RequestReader, skipped_note
-from recbole_poi.serving.users import UserStore, Visit
+from recbole_poi.serving.users import UserStore, Visit, as_table_if_records
 
 _FOR_NEW_USERS = {"discover": "Locus, CARec or EASE", "next": "Locus or GRU"}
 
@@ -37,6 +37,7 @@ class Service:
         skip_unknown = REQUEST.parse("skip_unknown", options.get("skip_unknown", False))
         is_new = user is None or (skip_unknown and user not in self.users)
         index = 0 if is_new else self.users.find(user)
+        visited = as_table_if_records(visited)
         # First, so that its `now` is not after at's.
         newer, unknown = self.users.read_visits(visited, skip_unknown=skip_unknown)
         request = self.requests.read(options, user=index)
@@ -69,8 +70,7 @@ class Service:
                 f"Train {_FOR_NEW_USERS[result.task]}, or give no visits to get popular places."
             )
         rare = [v.place for v in newer if self.places.identifies_others(user, v.place)]
-        n_visits = len(newer) + self.users.count_visits(user)
-        if 2 * len(rare) > n_visits and self.run.model.reveals_visitors:
+        if rare and self.run.model.reveals_visitors:
             newer = [visit for visit in newer if visit.place not in rare]
             notes.append("Visits to places with a single visitor change no score.")
             if request.new_only:

@@ -27,6 +27,13 @@ class Visit(NamedTuple):
     rating: float = math.nan
 
 
+def as_table_if_records(visited: Any) -> Any:
+    """Turn a list of visits that are each a dictionary into a table."""
+    if isinstance(visited, list) and visited and all(isinstance(own, dict) for own in visited):
+        return pd.DataFrame(visited)
+    return visited
+
+
 class UserStore:
     """Every known user's check-ins, held-out ones included, and visits that arrive later."""
 
@@ -48,17 +55,11 @@ class UserStore:
             )
         return self._by_id[str(user)]
 
-    def count_visits(self, user: int) -> int:
-        """Return how many stored check-ins a user has."""
-        return int(np.diff(np.searchsorted(self.visits.user, [user, user + 1]))[0])
-
     def read_visits(self, visited: Any, *, skip_unknown: bool) -> tuple[list[Visit], list[Any]]:
         """Read places, (place, time) pairs, a table of them, or `PLACE@TIME,PLACE@TIME` text.
 
         Also return the unknown places that were skipped.
         """
-        if isinstance(visited, list) and visited and all(isinstance(own, dict) for own in visited):
-            visited = pd.DataFrame(visited)
         entries = [self._place_and_time(entry) for entry in self._entries(visited)]
         unknown = [place for place, _ in entries if skip_unknown and place not in self.places]
         visits = [
@@ -82,7 +83,7 @@ class UserStore:
         if not isinstance(visited, pd.DataFrame):
             return []
         read = [col.USER, col.PLACE, col.TIME] + [col.RATING] * reads_ratings
-        unread = [str(name) for name in visited if name not in read]
+        unread = [str(name) for name in visited.dropna(axis=1, how="all") if name not in read]
         if not unread:
             return []
         return [f"These columns of the visits change no score: {printable(', '.join(unread))}."]

@@ -165,3 +165,9 @@ def test_near_passes_over_the_places_that_a_regular_has_been_to(loaded, town):
 )
 def test_a_word_finds_its_plural(word):
     assert len(set(map(filters._stem, word.split()))) == 1
+
+
+def test_visits_given_as_records_get_a_note_on_what_is_not_read(loaded):
+    visits = [{"item_id": "p1", "mood": "good", "rating": None}]
+    notes = loaded("EASE").recommend(visited=visits).attrs["notes"]
+    assert "These columns of the visits change no score: mood." in notes

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from recbole_poi import UserError
+from recbole_poi.data.privacy import is_home
 from recbole_poi.data.tables import Tables
 
 # Each home's owner, categories and `private` cell.
@@ -101,3 +102,13 @@ def test_naming_a_place_with_one_visitor_does_not_list_that_persons_places(
 ):
     answer = loaded(model, with_homes, task="discover").recommend(visited=["shop"])
     assert set(answer["source"]) == {"popular"} and "shop" not in set(answer["item_id"])
+
+
+def test_other_visits_do_not_let_a_place_with_one_visitor_count(loaded, with_homes):
+    recommender = loaded("ItemKNN", with_homes, task="discover")
+    plain, probing = (recommender.recommend(visited=["p1", "p2", *more]) for more in ([], ["shop"]))
+    assert probing["score"].tolist() == plain["score"].tolist()
+
+
+def test_a_hotel_with_apartments_is_no_home():
+    assert is_home("Apartment Building") and not is_home("Apartment Hotel")

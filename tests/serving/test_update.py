@@ -1,5 +1,7 @@
 """`update` gives what a model would know had the changes been there from the start."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +10,9 @@ import pytest
 
 import recbole_poi
 from recbole_poi import Dataset, ModelError, UserError
+from recbole_poi.artifacts.run_folder import read_run
 from recbole_poi.cli.main import main
+from recbole_poi.convert.additions import AdditionReader
 
 OPENED = pd.DataFrame(
     {
@@ -223,3 +227,31 @@ def test_the_advice_of_a_reading_error_can_be_followed(tmp_path):
     with pytest.raises(UserError, match="--encoding"):
         small().update(tmp_path / "new.csv")
     assert "René" in small().update(tmp_path / "new.csv", encoding="cp1252").users
+
+
+def test_closing_a_place_loses_no_file_of_the_run(folder_of, tmp_path):
+    folder = folder_of("GRU+CAPE", embedding_size=8, embedding_epochs=1)
+    recbole_poi.load(folder).update(close="p1").save(tmp_path / "next")
+    assert {file.name for file in (tmp_path / "next").iterdir()} == {
+        file.name for file in folder.iterdir()
+    }
+    before, after = (recbole_poi.load(own).result for own in (folder, tmp_path / "next"))
+    pd.testing.assert_frame_equal(after.predictions(), before.predictions())
+
+
+def test_a_locus_is_freed_without_the_garbage_collector(folder_of):
+    run = read_run(folder_of("Locus"))
+    model = weakref.ref(run.model)
+    gc.disable()
+    try:
+        del run
+        assert model() is None
+    finally:
+        gc.enable()
+
+
+def test_other_headings_keep_the_first_conversions_other_options():
+    first = {"columns": {"user_id": "member_no"}, "list_separator": ";"}
+    reader = AdditionReader({"kind": "table", "options": first}, {}, ())
+    rows = pd.DataFrame({"user": ["u"], "place": ["a"], "categories": ["A;B"]})
+    assert list(reader.checkins(rows, None).places["categories"][0]) == ["A", "B"]
