@@ -36,6 +36,7 @@ test-browser: install
 
 docs: install
 	$(BIN)/python docs/make_reference.py
+	$(BIN)/python docs/make_results.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
 from recbole_poi.embeddings.sentences import sentence_numbers
-from recbole_poi.embeddings.vectors import place_vectors
+from recbole_poi.embeddings.vectors import fitted_embedding
 from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.ops.als import factorize
@@ -86,7 +86,7 @@ def skip_gram(data, settings):
     every_pair = {"sg": 1, "min_count": 1, "sample": 0, "shrink_windows": False}
     report(
         "skip-gram",
-        lambda: place_vectors("SG", data, settings, size=size, seed=0, device=cpu),
+        lambda: fitted_embedding("SG", data, settings, size=size, seed=0, device=cpu),
         {"gensim": lambda: Word2Vec(sentences, workers=THREADS, **same, **every_pair)},
     )
 

@@ -13,7 +13,7 @@ from recbole_poi.data import columns as col
 from recbole_poi.data.store import read_dataset, write_dataset
 from recbole_poi.data.synthetic import DEMO, synthetic_city
 from recbole_poi.data.tables import Tables
-from recbole_poi.errors import SettingsError
+from recbole_poi.errors import DataError, SettingsError
 
 _FOR_FILES_ONLY = {"data_path", "encoding", "header", "only", "quotes"}
 
@@ -82,6 +82,8 @@ class Dataset:
 
     def save(self, name: str | None = None, data_path: str | Path = "dataset") -> Path:
         """Store the data set, in place of an earlier one of that name, and return its folder."""
+        if self.tables.graph is not None:
+            raise DataError("save would lose this data set's .kg and .link files. Copy its folder.")
         folder = Path(data_path).expanduser() / OPTIONS.parse("dataset", name or self.name)
         write_dataset(folder, self.tables, self.tables.manifest)
         return folder

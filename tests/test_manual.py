@@ -45,6 +45,12 @@ def test_the_reference_is_current():
     assert written == (ROOT / "docs/reference.md").read_text("utf-8"), "Run `make docs`."
 
 
+def test_the_tables_of_results_are_current():
+    script = runpy.run_path(ROOT / "docs/make_results.py")
+    for page in script["PAGES"]:
+        assert script["current"](page) == page.read_text("utf-8"), "Run `make docs`."
+
+
 def test_the_worked_model_beats_popularity_and_a_locus_feature_is_a_file_and_a_line():
     run_examples(ROOT / "docs/extending.md")
     [table] = Path("saved").glob("compare-*/results.md")

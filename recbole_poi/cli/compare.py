@@ -58,7 +58,8 @@ def _print_results(comparison: "Comparison") -> None:
         p_value = "" if own.p_value is None else f"{own.p_value:.3f}".replace("0.000", "<0.001")
         others = [f"{estimates[other].mean:.4f}" for other in beside]
         value = f"{own.mean:.4f}†" if is_close(own) else f"{own.mean:.4f}"
-        rows.append([comparison.label(name), value, interval, p_value, *others, f"{seconds:.1f}"])
+        spent = "" if name in comparison.imported else f"{seconds:.1f}"
+        rows.append([comparison.label(name), value, interval, p_value, *others, spent])
     print(f"{describe_data(first)}: {first.cases['test']:,} test cases")
     print_table(["model", metric, "95% interval", "p", *beside, "training s"], rows)
     if len(rows) > 1:

@@ -152,6 +152,7 @@ class SplitData:
             visits.local_time,
             visits.trajectory,
             self.part,
+            self.rating,
         ):
             digest.update(b"-" if column is None else column.tobytes())
         return digest.hexdigest()[:16]

@@ -13,10 +13,13 @@ class StageTimer:
     Attributes:
         seconds: The time spent in each stage, not counting stages inside it.
         was_cached: For each stage that goes through the cache, whether it was found there.
+        cached_training_seconds: What the cached stages that are part of a model's fit took when
+            they were computed.
     """
 
     seconds: dict[str, float] = field(default_factory=dict)
     was_cached: dict[str, bool] = field(default_factory=dict)
+    cached_training_seconds: float = 0.0
 
     @property
     def reused(self) -> list[str]:

@@ -27,26 +27,11 @@ RANDOM = "Random"  # The control, which is fitted on nothing.
 _UNSAFE_IN_KEY = re.compile(r"[\s%]")
 
 
-def place_vectors(
-    method: str,
-    data: TrainingData,
-    settings: Mapping[str, Any],
-    *,
-    size: int,
-    seed: int,
-    device: torch.device,
-    show_progress: bool = False,
-) -> np.ndarray:
-    """Return `[places, size]` vectors fitted on the training rows, with zeros for padding. Cached.
+def standardized(vectors: np.ndarray) -> np.ndarray:
+    """Centre `[places, size]` vectors, scale them to a mean square of one, and zero the padding.
 
-    Every method's vectors, `Random` included, are centred and scaled to a mean square of one, so
-    that methods differ in what they learnt and not in scale.
+    Methods, `Random` included, then differ in what they learnt and not in scale.
     """
-    if method == RANDOM:
-        vectors = np.random.default_rng(seed).standard_normal((len(data.places), size), np.float32)
-    else:
-        fitted = fitted_embedding(method, data, settings, size, seed, device, show_progress)
-        vectors = fitted["vectors"]
     vectors = vectors - vectors[1:].mean(axis=0)
     vectors[0] = 0
     return vectors / max(np.sqrt(np.mean(vectors[1:] ** 2)), np.finfo(np.float32).tiny)
@@ -56,6 +41,7 @@ def fitted_embedding(
     method: str,
     data: TrainingData,
     settings: Mapping[str, Any],
+    *,
     size: int,
     seed: int,
     device: torch.device,

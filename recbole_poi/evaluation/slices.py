@@ -6,19 +6,20 @@ import numpy as np
 
 from recbole_poi.data.cases import Cases
 from recbole_poi.data.indexed import SplitData
+from recbole_poi.ops.indexing import slices
 
 _POPULAR_SHARE = 0.2
+_TARGETS_PER_BLOCK = 2048
 
 
 def target_slices(data: SplitData, cases: Cases) -> Iterator[tuple[str, str, np.ndarray]]:
     """Yield each slice's name, its definition, and which targets it holds."""
     case, place = cases.targets.nonzero()
     histories, counts = cases.histories, data.training.counts
-    visits, n_places = histories.visits, counts.shape[1]
-    pairs, first_row = np.unique(visits.user * n_places + visits.place, return_index=True)
-    wanted = histories.user[case] * n_places + place
-    at = np.minimum(np.searchsorted(pairs, wanted), len(pairs) - 1)
-    revisit = (pairs[at] == wanted) & (first_row[at] < histories.stop[case])
+    revisit = np.zeros(len(case), dtype=bool)
+    for block in slices(len(case), _TARGETS_PER_BLOCK):
+        target, rows = histories.take(case[block]).rows()
+        revisit[block][target[histories.visits.place[rows] == place[block][target]]] = True
     yield "Revisits", "the user has been there", revisit
     yield "New places", "the user has not", ~revisit
 

@@ -56,7 +56,7 @@ def fit(model: Model, dataset: str | Dataset, **settings: Any) -> Recommender:
     result = describe_run(trainer, data, {"valid": valid})
     if validates:
         data = data.with_nothing_held_out()
-        trainer = train_model(config, data, None, epochs=trainer.best_epoch)
+        trainer = train_model(config, data, None, repeating=trainer)
     return Recommender(
         TrainedRun(replace(result, refit=True), trainer.model, trainer.dataset, data)
     )

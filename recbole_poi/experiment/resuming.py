@@ -29,3 +29,8 @@ def require_same(folder: Path, before: Mapping[str, Any], now: Mapping[str, Any]
             raise RunFolderError(
                 f"{folder} cannot be continued: {change}. Change it back, or give another --output."
             )
+
+
+def changed_hash(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
+    """Return what has another hash than it had, such as `code` or `data`, if anything has."""
+    return next((what for what, value in now.items() if before.get(what) != value), None)

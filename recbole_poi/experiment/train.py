@@ -22,7 +22,7 @@ from recbole_poi.errors import DataError, RunFolderError, SettingsError
 from recbole_poi.experiment.loading import describe_split, load_data
 from recbole_poi.experiment.notes import run_notes
 from recbole_poi.experiment.plan import Model, as_settings, plan_run
-from recbole_poi.experiment.resuming import require_same
+from recbole_poi.experiment.resuming import changed_hash, require_same
 from recbole_poi.files import checksum, create_folder, writing
 from recbole_poi.host.batches import sequence_batches
 from recbole_poi.host.config import PlaceConfig
@@ -85,11 +85,10 @@ def _checkpoint(
     if earlier is None:
         return Checkpoint(folder, identity)
     require_same(folder, earlier.run["settings"], config.settings)
-    for what, now in hashes.items():
-        if earlier.run["hashes"].get(what) != now:
-            raise RunFolderError(
-                f"{folder} cannot be continued: its {what} has changed. Leave out --resume."
-            )
+    if what := changed_hash(earlier.run["hashes"], hashes):
+        raise RunFolderError(
+            f"{folder} cannot be continued: its {what} has changed. Leave out --resume."
+        )
     return Checkpoint(folder, identity, earlier.state)
 
 
@@ -121,7 +120,7 @@ def train(
         if config.refit:
             with timer.timed("refit"):
                 data = data.with_nothing_held_out()
-                trainer = train_model(config, data, None, epochs=trainer.best_epoch)
+                trainer = train_model(config, data, None, repeating=trainer)
         with writing(output):
             with timer.timed("saving"):
                 write_model(draft, TrainedRun(result, trainer.model, trainer.dataset, data))
@@ -143,6 +142,7 @@ def describe_run(trainer: PlaceTrainer, data: SplitData, cases: Mapping[str, Cas
     if cases["valid"] and not valid_metrics:
         valid_metrics = trainer.evaluate(cases["valid"])
     not_training = {"data", "evaluation", *timer.was_cached}
+    uncached_seconds = sum(s for stage, s in timer.seconds.items() if stage not in not_training)
     return Result(
         model=config.label,
         dataset=config.dataset,
@@ -166,7 +166,7 @@ def describe_run(trainer: PlaceTrainer, data: SplitData, cases: Mapping[str, Cas
         refit=config.refit,
         split=describe_split(config.settings, data),
         sequence_batches=sequence_batches(config),
-        training_seconds=sum(s for stage, s in timer.seconds.items() if stage not in not_training),
+        training_seconds=uncached_seconds + timer.cached_training_seconds,
     )
 
 

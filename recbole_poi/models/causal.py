@@ -52,7 +52,7 @@ class Causal(PlaceModel):
         if self.loss_type == "CE":
             return chunked_cross_entropy(states, table, interaction[PLACE])
         gaps = embedding(interaction[NEGATIVE], table) - embedding(interaction[PLACE], table)
-        return softplus((states * gaps).sum(dim=2)).mean()
+        return softplus((states * gaps).sum(dim=-1)).mean()
 
     def full_sort_predict(self, interaction: Query) -> torch.Tensor:
         """Score every place."""

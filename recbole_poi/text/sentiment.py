@@ -1,4 +1,4 @@
-"""How each user sentiment_levels about each place, on CARec's five levels."""
+"""How each user feels about each place, on CARec's five levels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from recbole_poi.embeddings.from_file import vectors_from_file
-from recbole_poi.embeddings.vectors import METHODS, RANDOM, fitted_embedding, place_vectors
+from recbole_poi.embeddings.vectors import METHODS, RANDOM, fitted_embedding, standardized
 from recbole_poi.errors import SettingsError
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.traits import PlaceModel, place_tables
@@ -23,7 +23,7 @@ def start_from_vectors(model: PlaceModel, dataset: PlaceDataset) -> np.ndarray:
         )
     size = tables[0].embedding_dim
     if config.poi_embedding in (RANDOM, *METHODS):
-        vectors = _fitted(model, dataset, size)
+        vectors = standardized(_fitted(model, dataset, size))
     else:
         file, ids = Path(config.poi_embedding).expanduser(), dataset.training.places.ids
         vectors, found = vectors_from_file(file, ids, size)
@@ -38,27 +38,21 @@ def start_from_vectors(model: PlaceModel, dataset: PlaceDataset) -> np.ndarray:
 
 
 def _fitted(model: PlaceModel, dataset: PlaceDataset, size: int) -> np.ndarray:
-    config, settings = dataset.config, {}
-    if method := METHODS.get(config.poi_embedding):
-        dataset.training.require(method.needs, config.poi_embedding)
-        settings = {name: config[name] for name in method.settings_class.model_fields}
-        fitted = fitted_embedding(
-            config.poi_embedding,
-            dataset.training,
-            settings,
-            size,
-            config.seed,
-            config.device,
-            config.show_progress,
-        )
-        if "words" in fitted:
-            model.word_vectors = fitted["words"].tolist(), fitted["word_vectors"]
-    return place_vectors(
+    config = dataset.config
+    if config.poi_embedding == RANDOM:
+        rng = np.random.default_rng(config.seed)
+        return rng.standard_normal((dataset.item_num, size), np.float32)
+    method = METHODS[config.poi_embedding]
+    dataset.training.require(method.needs, config.poi_embedding)
+    fitted = fitted_embedding(
         config.poi_embedding,
         dataset.training,
-        settings,
+        {name: config[name] for name in method.settings_class.model_fields},
         size=size,
         seed=config.seed,
         device=config.device,
         show_progress=config.show_progress,
     )
+    if "words" in fitted:
+        model.word_vectors = fitted["words"].tolist(), fitted["word_vectors"]
+    return fitted["vectors"]

@@ -13,7 +13,7 @@ from recbole_poi.training.loader import Loader
 
 _OF_TRAINER = (
     *("cur_step", "stopping_step", "best_epoch", "best_state"),
-    *("best_valid_score", "best_valid_result"),
+    *("best_valid_score", "best_valid_result", "plateau_epochs"),
 )
 
 

@@ -56,6 +56,7 @@ class PlaceTrainer:
     Attributes:
         curve: The loss and the validation score after each epoch that was validated.
         best_epoch: The epoch whose weights the model is left with, from 1.
+        plateau_epochs: The epochs after which the learning rate falls by `plateau_decay`.
     """
 
     config: PlaceConfig
@@ -79,6 +80,7 @@ class PlaceTrainer:
         super().__init__(config, model)  # type: ignore[call-arg]
         self.curve: list[Epoch] = []
         self.best_epoch = 0
+        self.plateau_epochs: list[int] = []
         self._checkpoint: Checkpoint | None = None
         self.best_state: tuple[dict[str, Any], dict[str, Any]] | None = None
 
@@ -103,8 +105,7 @@ class PlaceTrainer:
             )
             self.curve.append(point)
             if self.cur_step and config["plateau_decay"]:
-                for group in self.optimizer.param_groups:
-                    group["lr"] *= config.plateau_decay
+                self.plateau_epochs.append(index + 1)
             # On a small table a few epochs are too few steps to tell a plateau from noise.
             steps_per_validation = max(loader.n_batches, 1) * config.eval_step
             validations = math.ceil((config["stopping_batches"] or 0) / steps_per_validation)
@@ -156,6 +157,9 @@ class PlaceTrainer:
             return 0.0
         if epoch > self.start_epoch and self._checkpoint and self._checkpoint.is_due():
             self._checkpoint.save(capture_state(self, loader, epochs_done=epoch))
+        if epoch in self.plateau_epochs:
+            for group in self.optimizer.param_groups:
+                group["lr"] *= self.config.plateau_decay
         return super()._train_epoch(loader, epoch, **options)  # type: ignore[misc]
 
     def _build_optimizer(self, **options: Any) -> Any:
@@ -199,7 +203,7 @@ def train_model(
     data: SplitData,
     valid: Cases | None,
     *,
-    epochs: int | None = None,
+    repeating: PlaceTrainer | None = None,
     on_epoch: Callable[[Epoch], None] | None = None,
     checkpoint: Checkpoint | None = None,
 ) -> PlaceTrainer:
@@ -209,7 +213,7 @@ def train_model(
         config: The run's settings.
         data: The rows, of which the model sees the training part.
         valid: The cases that choose the best epoch. With none, the last epoch is kept.
-        epochs: Train for this many, whatever the settings say.
+        repeating: An earlier training to follow: up to its best epoch, at its learning rates.
         on_epoch: Called after each validation.
         checkpoint: Where to keep the state now and then, and what to continue from.
     """
@@ -220,6 +224,8 @@ def train_model(
     model = new_model(dataset)
     with data.training.timer.timed("training"):
         trainer = make_trainer(model, dataset)
-        trainer.epochs = epochs or trainer.epochs
+        if repeating:
+            trainer.epochs = repeating.best_epoch or trainer.epochs
+            trainer.plateau_epochs = repeating.plateau_epochs
         trainer.train(valid, on_epoch, checkpoint)
     return trainer

@@ -15,7 +15,7 @@ from recbole_poi.embeddings.geo_teaser import preference_pairs
 from recbole_poi.embeddings.geo_tree import build_tree
 from recbole_poi.embeddings.sampling_loss import sampling_loss
 from recbole_poi.embeddings.sentences import neighbours, sentence_numbers
-from recbole_poi.embeddings.vectors import METHODS, place_vectors, save_word2vec
+from recbole_poi.embeddings.vectors import METHODS, fitted_embedding, save_word2vec, standardized
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.training.building import new_model
@@ -27,9 +27,14 @@ def defaults(method, **changes):
     )
 
 
+def place_vectors(method, data, settings, **options):
+    fitted = fitted_embedding(method, data, settings, device=torch.device("cpu"), **options)
+    return standardized(fitted["vectors"])
+
+
 def vectors(source, method, **settings):
     data, settings = SplitData.from_tables(source).training, defaults(method, **settings)
-    return place_vectors(method, data, settings, size=16, seed=0, device=torch.device("cpu"))[1:]
+    return place_vectors(method, data, settings, size=16, seed=0)[1:]
 
 
 def test_the_shared_loss_equals_a_loop_over_pairs():
@@ -150,7 +155,7 @@ def test_the_models_tables_hold_the_vectors_at_step_zero(town, model, names):
     config = plan_run({"model": f"{model}+SG", "embedding_scale": 1, "use_gpu": False})
     data = SplitData.from_tables(town).training
     built = new_model(PlaceDataset(config, data))
-    expected = place_vectors("SG", data, defaults("SG"), size=64, seed=2020, device="cpu")
+    expected = place_vectors("SG", data, defaults("SG"), size=64, seed=2020)
     for name in names:
         np.testing.assert_array_equal(getattr(built, name).weight.detach()[:91], expected)
 

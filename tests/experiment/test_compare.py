@@ -210,6 +210,20 @@ def test_settings_tuned_on_another_split_are_refused(compare, tmp_path):
         compare("UCF,EASE", tuned=tmp_path)
     with pytest.raises(UserError, match="EASE were chosen on town with another eval_args"):
         compare("EASE", tuned=tmp_path, eval_args="{order: RO}")
+    with pytest.raises(UserError, match="with another TIME_FIELD"):
+        compare("EASE", tuned=tmp_path, TIME_FIELD=None)
+    with pytest.raises(UserError, match="with another eval_args"):
+        compare({"EASE": {"dataset": "town"}}, eval_args="{order: RO}")
+
+
+def test_a_sweeps_settings_count_as_tuned_however_they_are_given(compare, tmp_path):
+    (tmp_path / "EASE.yaml").write_text("dataset: town\nreg_weight: 5")
+    models = {
+        "file": f"EASE:{tmp_path / 'EASE.yaml'}",
+        "inline": {"model": "UCF", "dataset": "town"},
+    }
+    comparison = compare(models | {"plain": "EASE"}, eval_args="{mode: uni20}")
+    assert comparison.untuned() == {"plain"}
 
 
 def test_tuned_settings_that_would_go_unused_are_refused(compare, tmp_path):

@@ -12,10 +12,18 @@ from recbole_poi import UserError
 from recbole_poi.artifacts.result import read_result
 from recbole_poi.artifacts.run_folder import read_run
 from recbole_poi.config.run_settings import RunSettings
+from recbole_poi.data.cache import ArrayCache
+from recbole_poi.data.columns import VALID
+from recbole_poi.data.indexed import SplitData
 from recbole_poi.data.store import write_dataset
 from recbole_poi.data.tables import Tables
+from recbole_poi.experiment.plan import plan_run
+from recbole_poi.experiment.train import cases_of
 from recbole_poi.models import registry
 from recbole_poi.models.closed_form import require_square_table
+from recbole_poi.models.locus.city import City
+from recbole_poi.models.locus.folds import fit_tables
+from recbole_poi.training.trainer import train_model
 
 
 class Scaled(BPR):
@@ -183,3 +191,26 @@ def test_samplers_end_when_nothing_is_left_to_draw(run, tmp_path, model, setting
     rows += [(f"u{user}", f"p{step}", step) for user in (1, 2) for step in range(4)]
     write_dataset(tmp_path / "town", tables(rows, "user_id item_id timestamp"), {})
     assert run(model, data_path=tmp_path, epochs=8, **settings).test["recall@5"] == 1
+
+
+def test_a_refit_follows_the_learning_rates_of_the_first_training(town):
+    data = SplitData.from_tables(town)
+    settings = {"model": "DeepMove", "epochs": 5, "learning_rate": 0.3, "show_progress": False}
+    config = plan_run(settings | {"use_gpu": False})
+    first = train_model(config, data, cases_of(config, data, VALID))
+    assert first.plateau_epochs
+    first.best_epoch = len(first.curve)
+    again = train_model(config, data, None, repeating=first)
+    falls = sum(epoch < first.best_epoch for epoch in first.plateau_epochs)
+    assert falls and again.optimizer.param_groups[0]["lr"] == pytest.approx(0.3 * 0.2**falls)
+    assert again.train_loss_dict == pytest.approx(first.train_loss_dict)
+
+
+def test_locus_is_charged_for_its_tables_when_they_are_cached_too(town):
+    data = SplitData.from_tables(town).for_run(with_text=False, cache=ArrayCache())
+    charged = []
+    for _ in range(2):
+        own = data.for_run(with_text=False).training
+        fit_tables(City(own, "discover"), ["taste"])
+        charged.append(own.timer.cached_training_seconds)
+    assert own.timer.reused and charged[0] == charged[1] > 0

@@ -5,9 +5,11 @@ from helpers import trained
 from recbole.evaluator import Collector
 
 from recbole_poi import UserError
-from recbole_poi.data.cases import make_cases
+from recbole_poi.data.cases import Protocol, make_cases
 from recbole_poi.data.columns import TEST
+from recbole_poi.data.indexed import SplitData
 from recbole_poi.evaluation.scoring import score_places
+from recbole_poi.evaluation.slices import target_slices
 from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import plan_run
 from recbole_poi.host.batches import epoch_batches
@@ -81,3 +83,15 @@ def test_recboles_data_settings_are_honoured(data_path):
 def test_bad_data_settings_are_named(data_path, settings, message):
     with pytest.raises(UserError, match=message):
         load(data_path, **settings)
+
+
+@pytest.mark.parametrize("history", ["all", "trajectory"])
+def test_a_revisit_is_a_target_in_its_own_cases_history(town, history):
+    data = SplitData.from_tables(town)
+    cases = make_cases(data, TEST, Protocol("next", history=history))
+    histories = cases.histories
+    expected = [
+        place in histories.visits.place[histories.start[case] : histories.stop[case]]
+        for case, place in zip(*cases.targets.nonzero(), strict=True)
+    ]
+    assert next(target_slices(data, cases))[2].tolist() == expected

@@ -42,3 +42,14 @@ def test_on_prefixes_the_loss_is_recboles_own(town):
     stock.load_state_dict(trainer.model.state_dict())
     batch = next(epoch_batches(trainer.model, trainer.dataset, np.random.default_rng(0)))
     torch.testing.assert_close(trainer.model.calculate_loss(batch), stock.calculate_loss(batch))
+
+
+@pytest.mark.parametrize("batches", ["windows", "prefixes"])
+def test_the_pairwise_loss_on_either_kind_of_batch(town, batches):
+    trainer, _ = trained(town, "SASRec", loss_type="BPR", sequence_batches=batches, use_gpu=False)
+    model = trainer.model
+    batch = next(epoch_batches(model, trainer.dataset, np.random.default_rng(0)))
+    scores = model.encode(batch)[batch["has_target_list"]] @ model.item_embedding.weight.T
+    rows = torch.arange(len(scores))
+    margins = scores[rows, batch["item_id"]] - scores[rows, batch["neg_item_id"].flatten()]
+    torch.testing.assert_close(model.calculate_loss(batch), -margins.sigmoid().log().mean())

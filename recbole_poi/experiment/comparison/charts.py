@@ -36,6 +36,8 @@ def learning(comparison: Comparison, estimates: Estimates) -> Iterator[Chart]:
         curve = comparison.runs[name][0].curve
         x, y = [point.epoch for point in curve], [point.valid for point in curve]
         curves.append(series(name, number, x=x, y=y, mode="lines" if len(x) > 1 else "markers"))
+        if name in comparison.imported:
+            continue
         seconds = [max(comparison.training_seconds(name), _SHORTEST_SECONDS)]
         costs.append(
             series(name, number, x=seconds, mode="markers", **_bars([estimates[name][metric]]))

@@ -25,6 +25,10 @@ _SPLIT = (
     "item_inter_num_interval",
     "val_interval",
     "rm_dup_inter",
+    "load_col",
+    "USER_ID_FIELD",
+    "ITEM_ID_FIELD",
+    "TIME_FIELD",
 )
 _IDENTITY = ("model", "poi_embedding", "output")
 
@@ -37,7 +41,7 @@ class Entry:
         name: What the results call it.
         settings: All that is given to the model.
         varied: For a row made by `vary`, the row it came from, the setting and its value.
-        was_tuned: Whether `tuned` gave its settings.
+        was_tuned: Whether `tuned` gave its settings, or they name a data set as a sweep's do.
     """
 
     name: str
@@ -56,6 +60,10 @@ class _Listed:
     model: str
     from_file: dict[str, Any] = field(default_factory=dict)
     inline: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def own(self) -> dict[str, Any]:
+        return self.from_file | self.inline
 
 
 def plan_entries(
@@ -86,7 +94,7 @@ def plan_entries(
     entries, known = [], set[str]()
     for row, as_listed in zip(rows, listed, strict=True):
         entry, its_own = _entry(row, common, from_files, flags)
-        entries.append(replace(entry, was_tuned=row != as_listed))
+        entries.append(replace(entry, was_tuned=row != as_listed or "dataset" in row.own))
         known |= its_own
     strange = {name: value for name, value in shared.items() if name not in known}
     of_first = {name: v for name, v in entries[0].settings.items() if name in ("model", "task")}
@@ -188,9 +196,8 @@ def _variations(entry: Entry, vary: Mapping[str, Any]) -> list[Entry]:
             continue
         for value in values:
             name = f"{entry.name} {setting}={value}"
-            rows.append(
-                Entry(name, entry.settings | {setting: value}, (entry.name, setting, value))
-            )
+            settings, varied = entry.settings | {setting: value}, (entry.name, setting, value)
+            rows.append(replace(entry, name=name, settings=settings, varied=varied))
     return rows or [entry]
 
 
@@ -213,12 +220,19 @@ def _check_together(entries: Sequence[Entry]) -> None:
 def _check_same_split(rows: Sequence[_Listed], settings: Mapping[str, Any]) -> None:
     """Refuse settings that were tuned on another split, whose rows may now be test rows."""
     for row in rows:
-        if row.from_file.get("dataset") != settings["dataset"]:
+        if Path(row.own.get("dataset", "")).name != Path(settings["dataset"]).name:
             continue
-        then = plan_run({name: row.from_file[name] for name in _SPLIT if name in row.from_file})
+        then = plan_run({name: row.own[name] for name in _SPLIT if name in row.own}).settings
         for name in _SPLIT:
-            if then.settings[name] != settings[name]:
+            if _split_setting(then, name) != _split_setting(settings, name):
                 raise SettingsError(
                     f"The settings of {row.model} were chosen on {settings['dataset']} with "
                     f"another {name}, so on rows that may now be test rows. Tune it on this split."
                 )
+
+
+def _split_setting(settings: Mapping[str, Any], name: str) -> Any:
+    """Return a setting without the `mode` of `eval_args`, which moves no row."""
+    if name != "eval_args":
+        return settings[name]
+    return {key: value for key, value in (settings[name] or {}).items() if key != "mode"}

@@ -20,13 +20,11 @@ from recbole_poi.experiment.comparison.outcome import Tuning
 from recbole_poi.experiment.comparison.sheet import PlannedRun, Sheet, folder_name
 from recbole_poi.experiment.train import train
 from recbole_poi.experiment.tuning.planning import SweepPlan
-from recbole_poi.experiment.tuning.search import Job, search_together
+from recbole_poi.experiment.tuning.search import RETRIES, WORKER_LOST, Job, search_together
 from recbole_poi.experiment.tuning.trial import TrialConfig
 from recbole_poi.files import create_folder, writing
 
 logger = logging.getLogger(__name__)
-
-_RETRIES = 2  # Of a run whose worker is lost.
 
 
 def tune_all(
@@ -61,9 +59,10 @@ def tune_all(
         except ModelError as error:
             logger.warning("%s keeps its defaults: %s", entry.name, error)
             continue
+        n_scored = sum(trial.score is not None for trial in trials)
         seconds = sum(trial.seconds for trial in trials)
         sheet.tuning[entry.name] = Tuning(
-            len(trials), seconds, best.point, plan.space.edges(best.point)
+            n_scored, seconds, best.point, plan.space.edges(best.point)
         )
         won = replace(entry, settings=entry.settings | plan.config.settings(best.point))
         sheet.entries[sheet.entries.index(entry)] = won
@@ -74,7 +73,7 @@ def train_all(
 ) -> Iterator[tuple[PlannedRun, Result | str]]:
     """Yield each run as it ends, with its result or the cause of its failure."""
     asked: dict[str, Any] = {"num_cpus": resources["cpu"], "num_gpus": resources["gpu"]}
-    remote: Any = ray.remote(**asked, max_retries=_RETRIES)(_train)
+    remote: Any = ray.remote(**asked, max_retries=RETRIES)(_train)
     stored = {sheet: ray.put(sheet.data) for sheet in {run.sheet for run in planned}}
     pending = {}
     for run in planned:
@@ -89,7 +88,7 @@ def train_all(
         try:
             files = ray.get(task)
         except ray.exceptions.RayError:
-            files = "Its worker stopped, perhaps for lack of memory."
+            files = WORKER_LOST
         yield run, files if isinstance(files, str) else _written(files, run.folder)
 
 

@@ -26,7 +26,7 @@ class Tuning:
     """What one model's budget bought.
 
     Attributes:
-        trials: How many were run.
+        trials: How many gave a score.
         seconds: Their time in sum.
         point: The settings that won.
         edges: Those of them that are at the edge of the space.
@@ -88,6 +88,11 @@ class Comparison:
         tuned = self.tuning.keys() | self.tuned_before
         return self.runs.keys() - tuned if tuned else set()
 
+    @property
+    def imported(self) -> set[str]:
+        """The rows that came as predictions from elsewhere, whose training time is unknown."""
+        return {name for name, own in self.runs.items() if not own[0].training_seconds}
+
     def trained_on_prefixes(self) -> set[str]:
         """Return the rows that trained on prefixes, if any other trained on windows."""
         kinds = {name: own[0].sequence_batches for name, own in self.runs.items()}
@@ -100,7 +105,7 @@ class Comparison:
         return model + "‡" * (model in self.trained_on_prefixes()) + "°" * (model in self.untuned())
 
     def training_seconds(self, model: str) -> float:
-        """Return a model's mean time to fit, without evaluation or the stages that are cached."""
+        """Return a model's mean time to fit, without evaluation, text work or embeddings."""
         return float(np.mean([run.training_seconds for run in self.runs[model]]))
 
     def seed_spread(self, model: str, metric: str) -> float | None:

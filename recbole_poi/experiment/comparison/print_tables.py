@@ -148,7 +148,7 @@ def _caption(outcomes: Mapping[str, Comparison]) -> str:
     if trials:
         count = trials[0] if len(trials) == 1 else f"{trials[0]} to {trials[-1]}"
         sentences.append(
-            f"Settings were chosen on validation rows, in {count} trials for each model."
+            f"Settings were chosen on validation rows, in {count} trials for each tuned model."
         )
     elif not any(own.tuned_before for own in outcomes.values()):
         sentences.append("No model was tuned here.")

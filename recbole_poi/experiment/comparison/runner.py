@@ -146,10 +146,14 @@ def _carry_out(sheets: Sequence[Sheet], options: Mapping[str, Any]) -> None:
         _run_all(sheets, options["seeds"], _train_here)
         return
     from recbole_poi.experiment.comparison.on_ray import train_all, tune_all
-    from recbole_poi.experiment.tuning.cluster import ray_session, trial_resources
+    from recbole_poi.experiment.tuning.cluster import check_gpus, ray_session, trial_resources
 
+    given = sheets[0].entries[0].settings
+    check_gpus(options, given)
     gpus = options["gpus_per_trial"] if sheets[0].common.use_gpu else 0
-    with ray_session(options["address"], gpu_id=sheets[0].common.gpu_id or None) as scratch:
+    with ray_session(
+        options["address"], gpu_id=sheets[0].common.gpu_id if "gpu_id" in given else None
+    ) as scratch:
         resources = trial_resources(options["cpus_per_trial"], gpus)
         if tunes:
             tune_all(sheets, options, resources, scratch)

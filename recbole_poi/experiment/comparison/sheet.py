@@ -17,7 +17,7 @@ from recbole_poi.errors import RunFolderError
 from recbole_poi.experiment.comparison.entries import Entry
 from recbole_poi.experiment.comparison.outcome import Failure, Tuning
 from recbole_poi.experiment.loading import load_data
-from recbole_poi.experiment.resuming import COMMON_SETTINGS, require_same
+from recbole_poi.experiment.resuming import COMMON_SETTINGS, changed_hash, require_same
 from recbole_poi.experiment.train import cases_of, require_test_cases, run_hashes
 from recbole_poi.files import write_text
 from recbole_poi.host.config import PlaceConfig
@@ -117,10 +117,8 @@ def _check_run(config: PlaceConfig, data: SplitData) -> None:
     if not (home / RESULT).exists():
         return
     require_same(home.parent, read_settings(home), config.settings)
-    before = read_result(home).hashes
-    for what, now in run_hashes(config, data).items():
-        if before.get(what) != now:
-            raise RunFolderError(
-                f"{home.parent} cannot be continued: the {what}'s hash has changed since it ran. "
-                "Delete that folder to run its model again, or give another --output."
-            )
+    if what := changed_hash(read_result(home).hashes, run_hashes(config, data)):
+        raise RunFolderError(
+            f"{home.parent} cannot be continued: the {what}'s hash has changed since it ran. "
+            "Delete that folder to run its model again, or give another --output."
+        )

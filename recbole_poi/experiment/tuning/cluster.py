@@ -8,9 +8,10 @@ import signal
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import joblib
 import ray
@@ -59,6 +60,16 @@ def ray_session(address: str | None, *, gpu_id: int | None = None) -> Iterator[P
         elif address:
             raise SettingsError("This program is connected to Ray already. Leave out address.")
         yield folder
+
+
+def check_gpus(options: Mapping[str, Any], fixed: Mapping[str, Any]) -> None:
+    """Refuse options for Ray that contradict the settings of the runs."""
+    if options["gpus_per_trial"] and fixed.get("use_gpu") is False:
+        raise SettingsError(
+            "use_gpu is False, but gpus_per_trial asks for a GPU. Keep one of them."
+        )
+    if options["address"] and fixed.get("gpu_id"):
+        raise SettingsError("On a cluster, Ray chooses each trial's GPU. Leave out gpu_id.")
 
 
 def trial_resources(cpus: int, gpus: float | None) -> dict[str, float]:

@@ -71,7 +71,7 @@ class SweepPlan:
         return any(reads_text(self.config.resolve(point)) for point in switch_points(self.written))
 
     def inputs(self, data: SplitData) -> TrialInputs:
-        """Return what the workers are given, which holds no test row."""
+        """Return what the workers are given, which holds no test case."""
         return _trial_inputs(self.config, data, self.options["cpus_per_trial"])
 
     def open_study(self, folder: Path, data: SplitData) -> Study:

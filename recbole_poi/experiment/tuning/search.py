@@ -21,8 +21,8 @@ from recbole_poi.host.config import PlaceConfig
 
 logger = logging.getLogger(__name__)
 
-
-_RETRIES = 2  # Of a trial whose worker is lost.
+RETRIES = 2  # Of a task whose worker is lost.
+WORKER_LOST = "Its worker stopped, perhaps for lack of memory."
 
 
 @dataclass
@@ -81,7 +81,7 @@ def search_together(
             reuse_actors=True,
         ),
         run_config=tune.RunConfig(
-            storage_path=str(scratch), verbose=0, failure_config=tune.FailureConfig(_RETRIES)
+            storage_path=str(scratch), verbose=0, failure_config=tune.FailureConfig(RETRIES)
         ),
     ).fit()
     for running in queue.running:
@@ -197,9 +197,7 @@ class _StudySearcher(Searcher):
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         if error:
-            self._queue.report(
-                trial_id, {"error": "Its worker stopped, perhaps for lack of memory."}
-            )
+            self._queue.report(trial_id, {"error": WORKER_LOST})
 
     def save(self, checkpoint_path: str) -> None:
         """Write nothing: the study is its own record."""

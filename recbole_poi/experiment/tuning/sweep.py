@@ -19,7 +19,7 @@ from recbole_poi.errors import RunFolderError, SettingsError
 from recbole_poi.experiment.loading import load_data
 from recbole_poi.experiment.plan import Model, as_settings
 from recbole_poi.experiment.train import train
-from recbole_poi.experiment.tuning.cluster import ray_session, trial_resources
+from recbole_poi.experiment.tuning.cluster import check_gpus, ray_session, trial_resources
 from recbole_poi.experiment.tuning.outputs import trial_table
 from recbole_poi.experiment.tuning.planning import SweepPlan
 from recbole_poi.experiment.tuning.search import search
@@ -89,7 +89,7 @@ def tune(
     options = _OPTIONS.take(given)
     plan = SweepPlan.of(given, flags, options, written)
     config = plan.config.resolve({})
-    _check_gpus(options, plan.config.fixed)
+    check_gpus(options, plan.config.fixed)
     folder = _folder(options, config)
     data = load_data(config.settings, dataset, with_text=plan.reads_text)
     inputs = plan.inputs(data)
@@ -115,15 +115,6 @@ def _earlier_request(flags: Mapping[str, Any]) -> dict[str, Any]:
     if not options["output"]:
         raise SettingsError("--resume needs --output, the folder of the sweep to continue.")
     return stored_request(Path(options["output"]).expanduser())
-
-
-def _check_gpus(options: Mapping[str, Any], fixed: Mapping[str, Any]) -> None:
-    if options["gpus_per_trial"] and fixed.get("use_gpu") is False:
-        raise SettingsError(
-            "use_gpu is False, but gpus_per_trial asks for a GPU. Keep one of them."
-        )
-    if options["address"] and fixed.get("gpu_id"):
-        raise SettingsError("On a cluster, Ray chooses each trial's GPU. Leave out gpu_id.")
 
 
 def _folder(options: Mapping[str, Any], config: PlaceConfig) -> Path:

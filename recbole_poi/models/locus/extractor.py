@@ -61,6 +61,7 @@ class FeatureExtractor:
     Attributes:
         names: The features.
         groups: The groups that they belong to, by name.
+        reading_rows: The names of those whose tables are fitted on training rows.
     """
 
     def __init__(self, city: City, names: Sequence[str], shortlist_size: int) -> None:
@@ -72,6 +73,7 @@ class FeatureExtractor:
             for name, group in GROUPS.items()
             if any(feature.startswith(f"{name}.") for feature in names)
         }
+        self.reading_rows = [name for name, group in self.groups.items() if group.fits_on_rows()]
         self.retriever = Retriever(city, self.groups, self.size)
         computed = feature_names(self.groups)
         if unknown := set(names) - set(computed):
@@ -91,7 +93,7 @@ class FeatureExtractor:
         pool = self.retriever.pool(queries)
         scores = self.retriever.scores(queries, pool, tables.get(RETRIEVAL, {}).get("weights"))
         slots = self.retriever.shortlist(pool, scores)
-        inputs = FeatureInputs(queries, self.city, tables, pool.take(slots))
+        inputs = FeatureInputs(queries, tables, pool.take(slots))
         places = inputs.pool.places
         parts = [group.compute(inputs, places) for group in self.groups.values()]
         if Question.name in self.groups:

@@ -37,6 +37,8 @@ from recbole_poi.models.locus.extractor import (
     feature_names,
 )
 from recbole_poi.models.locus.features.category import CategorySimilarity
+from recbole_poi.models.locus.features.diffusion import Diffusion
+from recbole_poi.models.locus.features.neighbours import Neighbours
 from recbole_poi.models.locus.features.own_ratings import OwnRatings
 from recbole_poi.models.locus.features.registry import GROUPS, default_groups
 from recbole_poi.models.locus.folds import fit_tables
@@ -72,8 +74,20 @@ class LocusSettings(Settings):
     )
 
 
+class _MovingAverage:
+    """Averages weights over about `steps` steps, and over fewer at the start.
+
+    A method of the model would make a reference cycle, and a server would never free that model.
+    """
+
+    steps = 1
+
+    def __call__(self, mean: torch.Tensor, latest: torch.Tensor, count: Any) -> torch.Tensor:
+        return mean.lerp(latest, max(1 / self.steps, 4 / (int(count) + 4)))
+
+
 class Locus(FullSortMixin, GeneralRecommender):
-    """A two-stage ranker with no table of users or of places.
+    """A two-stage ranker whose network learns no vector for a user or a place.
 
     Retrieval gives every place a cheap score. A network then ranks the best of them by named
     features. Scoring uses an exponential moving average (EMA) of the network's weights.
@@ -100,6 +114,8 @@ class Locus(FullSortMixin, GeneralRecommender):
         self.city = City(dataset.training, config.task)
         available = [name for name, group in GROUPS.items() if group(self.city).available()]
         groups = [name for name in available if name in config.signals]
+        if Neighbours.name not in groups:  # Diffusion passes on its votes.
+            groups = [name for name in groups if name != Diffusion.name]
         if not groups:
             raise DataError(f"This data has input only for these signals: {', '.join(available)}.")
         self.notes = (f"Signals: {', '.join(groups)}.",)
@@ -117,13 +133,13 @@ class Locus(FullSortMixin, GeneralRecommender):
         if CategorySimilarity.name in self.extractor.groups:
             categories = self.city.data.places.category_matrix
         self.ranker = Ranker(len(names), categories, self.config.hidden_size)
+        self._average = _MovingAverage()
         self.ema_ranker = AveragedModel(self.ranker, avg_fn=self._average).requires_grad_(False)
 
     def prepare(self, dataset: PlaceDataset) -> None:
         """Fit the groups' tables, and compute the features of the training queries."""
         config = self.config
-        groups = self.extractor.groups
-        reading_rows = [name for name, group in groups.items() if group.fits_on_rows()]
+        groups, reading_rows = self.extractor.groups, self.extractor.reading_rows
         self.tables = fit_tables(self.city, [name for name in groups if name not in reading_rows])
         rng = np.random.default_rng(config.seed)
         queries = sample_queries(
@@ -138,9 +154,10 @@ class Locus(FullSortMixin, GeneralRecommender):
             self.examples = make_examples(queries, self.extractor, self.tables, rng)
         # These come last, so that they are never in memory beside a fold's.
         self.tables |= fit_tables(self.city, reading_rows)
-        if empty := [name for name in groups if _is_blank(self.tables[name])]:
+        if empty := [name for name in groups if _is_blank(self.tables.get(name, {}))]:
             self.notes += (f"The data gave nothing usable for: {', '.join(empty)}.",)
         self._validation_features = Memo(_MAX_KEPT_BYTES)
+        self._average.steps = min(self._steps_per_epoch, _MAX_AVERAGED_STEPS)
         sample = rng.permutation(len(self.examples["features"]))[:_SAMPLE_FOR_SCALE]
         self.ranker.standardize_for(torch.from_numpy(self.examples["features"][sample]))
 
@@ -249,11 +266,6 @@ class Locus(FullSortMixin, GeneralRecommender):
     @property
     def _steps_per_epoch(self) -> int:
         return math.ceil(len(self.examples["labels"]) / self.config.train_batch_size)
-
-    def _average(self, mean: torch.Tensor, latest: torch.Tensor, count: Any) -> torch.Tensor:
-        """Average over about an epoch of steps, and over fewer at the start."""
-        memory = min(self._steps_per_epoch, _MAX_AVERAGED_STEPS)
-        return mean.lerp(latest, max(1 / memory, 4 / (int(count) + 4)))
 
     @property
     def _trained(self) -> Ranker:

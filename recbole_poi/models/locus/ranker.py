@@ -17,14 +17,14 @@ _MIN_SPREAD = 0.05
 
 
 class FirstLayer(NamedTuple):
-    """The network after its first hidden layer. Each tensor starts with `[queries, candidates]`.
+    """The network after its first hidden layer.
 
     Attributes:
-        features: Centred and scaled.
-        inputs: The layer before its activation.
+        features: `[queries, candidates, features]`, centred and scaled.
+        inputs: `[queries, candidates, width]`, the layer before its activation.
         outputs: The layer after it.
         linear_scores: The linear model's share of the scores.
-        whole_list: A summary of each shortlist, as if it were its only candidate.
+        whole_list: `[queries, 1, width]`, a summary of each shortlist.
     """
 
     features: torch.Tensor

@@ -147,8 +147,7 @@ def _examples_of_fold(
 ) -> Iterator[Arrays]:
     """Fit the tables without one fold, and yield the examples of its users in blocks."""
     city = extractor.city
-    reading_rows = [name for name, group in extractor.groups.items() if group.fits_on_rows()]
-    tables = tables | fit_tables(city, reading_rows, without=fold)
+    tables = tables | fit_tables(city, extractor.reading_rows, without=fold)
 
     def extract(work: tuple[Kind, np.ndarray, np.random.Generator]) -> Arrays:
         kind, block, own_rng = work

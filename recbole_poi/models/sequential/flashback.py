@@ -9,12 +9,11 @@ from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
 
 from recbole_poi.config.yaml_files import read_properties
-from recbole_poi.data.columns import USER
 from recbole_poi.data.visits import DAY
 from recbole_poi.host.dataset import PlaceDataset
 from recbole_poi.host.queries import PLACES, TIMES
 from recbole_poi.models.causal import Causal, CausalSettings
-from recbole_poi.models.sequential.layers import with_bias, with_one
+from recbole_poi.models.sequential.layers import user_at_each_position, with_bias, with_one
 from recbole_poi.ops.embedding import make_embedding
 
 _CELLS = {"RNN": torch.nn.RNN, "GRU": torch.nn.GRU, "LSTM": torch.nn.LSTM}
@@ -69,7 +68,7 @@ class Flashback(Causal, SequentialRecommender):
         apart = torch.cdist(where, where, compute_mode="donot_use_mm_for_euclid_dist")
         gap_days = (times[:, :, None] - times[:, None]) / DAY
         recalled = flashback_weights(gap_days, apart, **self.decays) @ hidden
-        user = self.user_embedding(interaction[USER])[:, None].expand_as(recalled)
+        user = user_at_each_position(self.user_embedding, interaction)
         states = self.dropout(torch.cat([recalled, user], dim=2))
         return with_one(states)
 

@@ -45,7 +45,8 @@ def rotate(vectors: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
 
 def quadkey_grams(coordinates: np.ndarray) -> np.ndarray:
     """Return `[places, grams]`: each run of six digits in a place's quadkey, as one number."""
-    latitude, longitude = np.radians(np.nan_to_num(coordinates)).T
+    centre = np.nanmean(coordinates, axis=0)
+    latitude, longitude = np.radians(np.where(np.isnan(coordinates), centre, coordinates)).T
     east = (longitude / np.pi + 1) / 2
     south = (1 - np.arcsinh(np.tan(latitude)) / np.pi) / 2
     tiles = 1 << _QUADKEY_LEVEL

@@ -8,11 +8,11 @@ from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
 
 from recbole_poi.config.yaml_files import read_properties
-from recbole_poi.data.columns import USER
 from recbole_poi.data.visits import DAY, HOUR, is_weekend
 from recbole_poi.host.dataset import PlaceDataset
-from recbole_poi.host.queries import LOCAL_TIMES, PLACES, QUERY_TIMES, TIMES
+from recbole_poi.host.queries import PLACES, QUERY_TIMES, TIMES
 from recbole_poi.models.causal import Causal, CausalSettings
+from recbole_poi.models.sequential.layers import local_query_times, user_at_each_position
 from recbole_poi.ops.embedding import make_embedding
 
 _SLOT_STARTS = (3, 6, 11, 15)
@@ -56,10 +56,10 @@ class STELLAR(Causal, SequentialRecommender):
     def encode(self, interaction: Interaction) -> torch.Tensor:
         """Return the three left-hand factors side by side."""
         wait = interaction[QUERY_TIMES] - interaction[TIMES]
-        ids = time_ids((interaction[LOCAL_TIMES] + wait).cpu().numpy())
+        ids = time_ids(local_query_times(interaction).cpu().numpy())
         time = self.time_embedding(torch.from_numpy(ids).to(wait.device))
         last = interval_weight(wait / HOUR)[:, :, None] * self.for_place(interaction[PLACES])
-        user = self.user_embedding(interaction[USER])[:, None].expand_as(last)
+        user = user_at_each_position(self.user_embedding, interaction)
         return self.dropout(torch.cat([user, last, time], dim=2))
 
     def output_table(self) -> torch.Tensor:

@@ -25,13 +25,11 @@ class FeatureInputs:
 
     Attributes:
         queries: The users' histories.
-        city: The training rows and the places.
         tables: By group, the arrays that its `fit` returned.
         pool: What retrieval found out about the candidates, in their order.
     """
 
     queries: QueryBatch
-    city: City
     tables: Mapping[str, Arrays]
     pool: Pool
 
@@ -66,9 +64,9 @@ class FeatureGroup:
     def fit(self, users: np.ndarray) -> Arrays:
         """Return tables fitted on the training rows of the users that a mask marks.
 
-        It is called once with every user, and once without each fold. A training query is given
-        the tables that lack its user: these are out-of-fold features. Run folders keep the
-        first ones.
+        It is called without each fold that training uses, and then with every user. A training
+        query is given the tables that lack its user: these are out-of-fold features. Run folders
+        keep the last result.
         """
         return {}
 
@@ -78,7 +76,7 @@ class FeatureGroup:
 
     def fits_on_rows(self) -> bool:
         """Return whether `fit` reads any training row. If not, one call serves every fold."""
-        return True
+        return type(self).fit is not FeatureGroup.fit
 
     def compute(self, inputs: FeatureInputs, candidates: np.ndarray) -> np.ndarray:
         """Return `[queries, candidates, columns]` finite values. Candidate 0 is padding."""

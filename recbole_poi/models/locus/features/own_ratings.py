@@ -26,9 +26,6 @@ class OwnRatings(FeatureGroup):
     def available(self) -> bool:
         return self.city.data.known_rating is not None and self.city.data.has("categories")
 
-    def fits_on_rows(self) -> bool:
-        return False
-
     @cached_property
     def _kinds(self) -> sp.csr_array:
         categories = self.city.data.places.category_matrix

@@ -13,9 +13,6 @@ class Question(FeatureGroup):
     name = "question"
     columns = ("allowed", "filtered", "new_only", "new_place")
 
-    def fits_on_rows(self) -> bool:
-        return False
-
     def compute(self, inputs: FeatureInputs, candidates: np.ndarray) -> np.ndarray:
         pool, queries = inputs.pool, inputs.queries
         facts: list[Any] = [
