@@ -15,7 +15,7 @@ import recbole_poi
 from recbole_poi.models.locus.features.registry import default_groups
 
 RESULTS = Path(__file__).with_name("results")
-BUDGET = {"trials": 20, "time_budget_s": 480}  # For each model, whichever ends first.
+TRIALS = 20  # For each model, unless its `time_budget_s` ends first.
 
 _CAREC_TEXT = {
     "CARec": {},
@@ -26,6 +26,7 @@ _LOCUS_TEXT = {"Locus": {}, "Locus without text": {"model": "Locus", "signals": 
 _PLAIN = {"Nearness": {"model": Nearness}, "Likeness of categories": {"model": CategoryLikeness}}
 _CHICAGO = {"dataset": "chicago"}
 _COLD = _CHICAGO | {"cold_places": 0.1}
+_NYC = {"dataset": "nyc", "task": "next", "targets": "trajectory_end", "known_only": True}
 
 COMPARISONS = {
     "chicago": {
@@ -34,7 +35,8 @@ COMPARISONS = {
             *("ChebyCF", "ALS", "RankGeoFM", "TimeKNN", "LightGCN", "BPR", "EASE", "ItemKNN"),
         ],
         **_CHICAGO,
-        **BUDGET,
+        "trials": TRIALS,
+        "time_budget_s": 480,
     },
     "carec-text": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_CHICAGO},
     "carec-cold": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_COLD},

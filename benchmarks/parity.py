@@ -22,8 +22,12 @@ MODELS = {
     **{name: {} for name in ("CKE", "CFKG")},
 }
 SETS = ("movies", "places")
-# An epoch of these is a single step, so ten with no gain do not show that training has converged.
-_PATIENT = {("movies", model): {"stopping_step": 50} for model in ("MultiVAE", "MultiDAE")}
+# These have long plateaus, so ten epochs with no gain do not show that they have converged.
+_PATIENT = {
+    ("movies", "MultiVAE"): {"stopping_step": 50},
+    ("movies", "MultiDAE"): {"stopping_step": 50},
+    ("places", "LightGCN"): {"stopping_step": 30},
+}
 _TIMED_VALIDATIONS = 2
 
 

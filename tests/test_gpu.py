@@ -1,11 +1,17 @@
 """Every CUDA check. `make test-gpu` runs them, and they are skipped where there is no GPU."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
+from loopback import isolated
 
 import recbole_poi
+from recbole_poi.artifacts.layout import SETTINGS
 from recbole_poi.artifacts.run_folder import read_run
+from recbole_poi.config.yaml_files import read_yaml
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.host.compat.recbole_models import missing_packages, recbole_models
@@ -50,3 +56,13 @@ def test_a_recommender_fitted_on_the_gpu_answers_as_its_folder_does(town, model,
         ]
         np.testing.assert_allclose(*(answer["score"] for answer in answers), atol=0.02)
     assert len(fitted.similar("p1"))
+
+
+def test_trials_and_final_runs_share_a_gpu(data_path, tmp_path):
+    compare = [sys.executable, "-m", "recbole_poi", "compare", "--models=BPR,Locus", "--epochs=2"]
+    compare += ["--dataset=town", f"--data_path={data_path}", f"--output={tmp_path}"]
+    command = isolated(*compare, "--trials=2", "--gpus_per_trial=0.5")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    runs = list(tmp_path.glob("runs/*/seed-*"))
+    assert [read_yaml(run / SETTINGS)["use_gpu"] for run in runs] == [True, True]

@@ -46,6 +46,8 @@ def assert_agreement(folder):
     # With the held-out rows taken away, those in a case's history can come as newer visits.
     bare = SplitData(training.visits, np.zeros(len(training.visits)), training)
     recommender = Recommender(replace(saved, data=bare))
+    # Such a place does not count in a new user's history, since it points to its one visitor.
+    has_one_visitor = training.visited.sum(axis=0) == 1
 
     for case in range(0, len(cases), len(cases) // 5):
         history = cases.histories.take(slice(case, case + 1))
@@ -56,7 +58,8 @@ def assert_agreement(folder):
         options = {"top": 90, "at": None if history.query_time is None else history.query_time[0]}
         answers = [recommender.recommend(training.user_ids[user], newer, **options)]
         # Some other models use the id, but only to keep a user from being their own neighbour.
-        if saved.model.sequential and recommender.serves_new_users:
+        takes_new_users = saved.model.sequential and recommender.serves_new_users
+        if takes_new_users and not has_one_visitor[places[rows]].any():
             answers.append(recommender.recommend(visited=visits, **options))
         masked = [ids[place] for place in cases.masked[[case]].indices]
         for answer in answers:
