@@ -38,6 +38,16 @@ COMPARISONS = {
         "trials": TRIALS,
         "time_budget_s": 480,
     },
+    "nyc": {
+        "models": [
+            *("Locus", "GRU+CAPE", "LSTM+CAPE", "STRNN+CAPE", "STELLAR+CAPE", "MostVisited"),
+            *("GETNext", "STHGCN", "ROTAN", "PLSPL", "STAN", "DeepMove", "PRME"),
+            *("SASRec", "GRU4Rec", "RepeatNet", "FPMC"),
+        ],
+        **_NYC,
+        "trials": TRIALS,
+        "time_budget_s": 240,
+    },
     "carec-text": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_CHICAGO},
     "carec-cold": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_COLD},
     "locus-text": {"models": _LOCUS_TEXT, "against": "Locus", **_CHICAGO},
@@ -64,11 +74,13 @@ if __name__ == "__main__":
     parser.add_argument("data_path", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--only", nargs="+", choices=COMPARISONS, default=list(COMPARISONS))
+    parser.add_argument("--gpus_per_trial", type=float, help="the share of a GPU for each run")
     args = parser.parse_args()
     RESULTS.mkdir(exist_ok=True)
     for title in args.only:
         places = {"data_path": args.data_path, "output": args.scratch / title}
-        comparison = recbole_poi.compare(**COMPARISONS[title], **places)
+        share = {"gpus_per_trial": args.gpus_per_trial} if args.gpus_per_trial else {}
+        comparison = recbole_poi.compare(**COMPARISONS[title], **places, **share)
         if comparison.failures:
             raise SystemExit(f"{title} is not stored: {comparison.failures}")
         rows = {name: figures_of(comparison, name) for name in comparison.runs}

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +10,7 @@ import torch
 from loopback import isolated
 
 import recbole_poi
-from recbole_poi.artifacts.layout import SETTINGS
-from recbole_poi.artifacts.run_folder import read_run
-from recbole_poi.config.yaml_files import read_yaml
+from recbole_poi.artifacts.run_folder import read_run, read_settings
 from recbole_poi.data.cases import make_cases
 from recbole_poi.data.columns import TEST
 from recbole_poi.host.compat.recbole_models import missing_packages, recbole_models
@@ -22,12 +21,16 @@ pytestmark = [
     pytest.mark.gpu,
     pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU."),
 ]
+SCRIPT = Path(__file__).parents[1] / "run_recbole_poi.py"
 EMBEDDED = ["GRU+SG", "GRU+POI2Vec", "GRU+GeoTeaser", "GRU+CAPE"]
 OF_RECBOLE = [
     name for name in recbole_models() if name not in OUR_MODELS and not missing_packages(name)
 ]
-RUNS = [(model, {"task": task}) for model in OUR_MODELS for task in ("discover", "next")]
-RUNS += [(model, {}) for model in EMBEDDED + OF_RECBOLE if model != "Random"]
+OURS = [name for name in OUR_MODELS if not missing_packages(name)]
+# After one epoch, DMF's scores differ by no more than rounding.
+LONGER = {"DMF": {"epochs": 20, "eval_step": 20}}
+RUNS = [(model, {"task": task}) for model in OURS for task in ("discover", "next")]
+RUNS += [(model, LONGER.get(model, {})) for model in EMBEDDED + OF_RECBOLE if model != "Random"]
 
 
 @pytest.mark.parametrize(("model", "settings"), RUNS, ids=str)
@@ -59,10 +62,10 @@ def test_a_recommender_fitted_on_the_gpu_answers_as_its_folder_does(town, model,
 
 
 def test_trials_and_final_runs_share_a_gpu(data_path, tmp_path):
-    compare = [sys.executable, "-m", "recbole_poi", "compare", "--models=BPR,Locus", "--epochs=2"]
+    compare = [sys.executable, SCRIPT, "compare", "--models=BPR,Locus", "--epochs=2"]
     compare += ["--dataset=town", f"--data_path={data_path}", f"--output={tmp_path}"]
     command = isolated(*compare, "--trials=2", "--gpus_per_trial=0.5")
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     runs = list(tmp_path.glob("runs/*/seed-*"))
-    assert [read_yaml(run / SETTINGS)["use_gpu"] for run in runs] == [True, True]
+    assert [read_settings(run)["use_gpu"] for run in runs] == [True, True]

@@ -46,6 +46,13 @@ def test_it_trains_and_reloads(model, run, village, tmp_path, monkeypatch):
         )
 
 
+def test_fwfm_keeps_its_random_field_weights(run, village, monkeypatch):
+    result = run("FwFM", **village, use_gpu=False)
+    weights = read_run(result.output).model.weight
+    monkeypatch.setattr(torch, "randn", torch.zeros)  # Another device would draw other numbers.
+    assert weights.any() and torch.equal(read_run(result.output).model.weight, weights)
+
+
 def test_only_a_missing_package_refuses_a_model(run):
     assert len(recbole_models()) == 91
     lacking = {name for name in recbole_models() if missing_packages(name)}

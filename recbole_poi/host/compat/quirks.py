@@ -60,6 +60,7 @@ QUIRKS = {
     "FDSA": _READS_CATEGORIES,
     "FEARec": Quirks(repair=repairs.DistinctHistories),
     "FPMC": Quirks(declares={"place_tables": ("IU_emb", "LI_emb", "IL_emb")}),
+    "FwFM": Quirks(repair=repairs.SavedFieldWeights),
     "GRU4RecF": _READS_CATEGORIES,
     "GRU4RecKG": Quirks(repair=repairs.NoEntityDropoutInScores, declares={"reads_graph": True}),
     "HGN": Quirks(declares={"place_tables": ("item_embedding", "item_embedding_for_prediction")}),

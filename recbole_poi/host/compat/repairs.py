@@ -138,3 +138,9 @@ class NoGumbelNoiseInScores:
         if self.training:
             return super().st_gumbel_softmax(logits, temperature)  # type: ignore[misc]
         return torch.zeros_like(logits).scatter(-1, logits.argmax(dim=-1, keepdim=True), 1)
+
+
+class SavedFieldWeights:
+    """FwFM keeps random weights outside `state_dict`, and a CPU cannot draw a GPU's again."""
+
+    other_parameter_name = ("weight",)

@@ -71,6 +71,11 @@ class DistillationStages:
 
     stages = ("teacher_training", "distillation", "finetuning")
 
+    def __init__(self: Any, config: Any, dataset: Any) -> None:
+        super().__init__(config, dataset)  # type: ignore[call-arg]
+        # The student puts this on a GPU wherever there is one, whatever the run's device.
+        self.student_network.adj_matrix = self.student_network.adj_matrix.to(self.device)
+
     def get_teacher_config(self, config: Any) -> dict[str, Any]:
         shared = {name: config[name] for name in ("embedding_size", "feature_num")}
         return shared | {name: config[f"t_{name}"] for name in ("depth", "cin")}
