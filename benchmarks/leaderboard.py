@@ -6,7 +6,9 @@ comparison that was stopped continues where it was.
 
 import argparse
 import json
+import logging
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from cold_baselines import CategoryLikeness, Nearness
@@ -28,6 +30,14 @@ _CHICAGO = {"dataset": "chicago"}
 _COLD = _CHICAGO | {"cold_places": 0.1}
 _NYC = {"dataset": "nyc", "task": "next", "targets": "trajectory_end", "known_only": True}
 
+
+def best_five(title, unfit=()):
+    """Return the models with the best validation scores in a stored comparison."""
+    rows = json.loads((RESULTS / f"{title}.json").read_text("utf-8"))
+    fitting = [name for name in rows if name not in unfit]
+    return sorted(fitting, key=lambda name: -rows[name]["valid"])[:5]
+
+
 COMPARISONS = {
     "chicago": {
         "models": [
@@ -39,12 +49,30 @@ COMPARISONS = {
         "time_budget_s": 480,
     },
     "nyc": {
-        "models": [
-            *("Locus", "GRU+CAPE", "LSTM+CAPE", "STRNN+CAPE", "STELLAR+CAPE", "MostVisited"),
-            *("GETNext", "STHGCN", "ROTAN", "PLSPL", "STAN", "DeepMove", "PRME"),
-            *("SASRec", "GRU4Rec", "RepeatNet", "FPMC"),
-        ],
+        "models": {
+            **{name: {} for name in ("Locus", "MostVisited", "GETNext", "STHGCN", "ROTAN")},
+            **{name: {} for name in ("PLSPL", "STAN", "DeepMove", "PRME")},
+            **{f"{name}+CAPE": {} for name in ("GRU", "LSTM", "STRNN", "STELLAR")},
+            **{name: {"stopping_step": 5} for name in ("SASRec", "GRU4Rec", "NARM", "FPMC")},
+        },
         **_NYC,
+        "trials": TRIALS,
+        "time_budget_s": 240,
+    },
+    "yelp-geo": {
+        "models": partial(best_five, "chicago", unfit=["TimeKNN"]),
+        "dataset": "yelp-geo",
+        "trials": TRIALS,
+        "time_budget_s": 300,
+    },
+    "gowalla-lightgcn": {  # It has no validation rows to tune on.
+        "models": ["Locus", "ChebyCF", "ALS", "ItemKNN", "UCF"],
+        "dataset": "gowalla-lightgcn",
+    },
+    "petaling-jaya": {
+        "models": partial(best_five, "nyc"),
+        "dataset": "petaling-jaya",
+        "task": "next",
         "trials": TRIALS,
         "time_budget_s": 240,
     },
@@ -76,11 +104,19 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=COMPARISONS, default=list(COMPARISONS))
     parser.add_argument("--gpus_per_trial", type=float, help="the share of a GPU for each run")
     args = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("recbole_poi").setLevel(logging.INFO)
     RESULTS.mkdir(exist_ok=True)
     for title in args.only:
-        places = {"data_path": args.data_path, "output": args.scratch / title}
-        share = {"gpus_per_trial": args.gpus_per_trial} if args.gpus_per_trial else {}
-        comparison = recbole_poi.compare(**COMPARISONS[title], **places, **share)
+        settings = COMPARISONS[title] | {
+            "data_path": args.data_path,
+            "output": args.scratch / title,
+        }
+        if callable(settings["models"]):
+            settings["models"] = settings["models"]()
+        if args.gpus_per_trial:
+            settings["gpus_per_trial"] = args.gpus_per_trial
+        comparison = recbole_poi.compare(**settings)
         if comparison.failures:
             raise SystemExit(f"{title} is not stored: {comparison.failures}")
         rows = {name: figures_of(comparison, name) for name in comparison.runs}

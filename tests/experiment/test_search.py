@@ -138,6 +138,7 @@ def test_a_models_time_budget_counts_all_its_trials():
     report = {"epoch": 1, "score": 0.1, "last": False, "seconds": 6}
     assert [running.report(name, report) for name in "ab"] == [False, True]
     assert running.start("c") is None
+    assert not running.report("a", report | {"epoch": 2, "seconds": 12})  # The defaults finish.
 
 
 def test_the_second_trial_is_the_middle_and_an_edge_is_flagged():

@@ -33,7 +33,8 @@ class Job:
         study: Its record.
         inputs: What its trials are given.
         trials: How many more to start, or None for no limit.
-        trial_seconds: How long all its trials may run in sum, or None for no limit.
+        trial_seconds: How long all its trials may run in sum, or None for no limit. The first
+            is never cut short, so that the winner is at least as good as the model's defaults.
     """
 
     study: Study
@@ -133,7 +134,7 @@ class RunningTrials:
             self._end(trial_id, FAILED)
         elif report["last"]:
             self._end(trial_id, COMPLETE)
-        elif self._spent >= self._trial_seconds:
+        elif self._spent >= self._trial_seconds and started.number > 0:
             self._end(trial_id, OUT_OF_TIME)
             return True
         elif self._study.should_prune(started, trial):
