@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from recbole_poi import __version__
 from recbole_poi.errors import UnknownIdError, UserError, did_you_mean
 from recbole_poi.reports.pages import render
+from recbole_poi.server.batching import Batcher
 from recbole_poi.server.bodies import RecommendBody, SimilarBody
 from recbole_poi.server.explorer import about, explore
 from recbole_poi.server.guard import Guard
@@ -47,7 +48,8 @@ def make_app(folder: Path, token: str | None = None) -> FastAPI:
 
 
 def _add_answers(app: FastAPI, watcher: Watcher) -> None:
-    """An answer takes milliseconds of one core, so each process gives one at a time."""
+    """An answer takes milliseconds of one core, so none is handed to another thread."""
+    batcher = Batcher()
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -64,7 +66,7 @@ def _add_answers(app: FastAPI, watcher: Watcher) -> None:
     async def recommend(body: RecommendBody) -> JSONResponse:
         """Recommend places to one person."""
         service = watcher.service
-        answer, _, _ = service.for_one(**body.model_dump())
+        answer = await batcher.answer(service, body.user, body.model_dump(exclude={"user"}))
         return JSONResponse({"places": service.writer.records(answer), "notes": answer.notes})
 
     @app.post("/similar")

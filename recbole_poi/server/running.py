@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import socket
+import sys
 from pathlib import Path
 
 import torch
@@ -20,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "RECBOLE_POI_TOKEN"
 _FOLDER_VARIABLE = "RECBOLE_POI_SERVED_FOLDER"
+# While another thread loads a new run, an answer waits this long at each of its many library calls.
+_SWITCH_SECONDS = 5e-5
 
 
 def serve(folder: Path, *, host: str, port: int, token: str | None, workers: int) -> None:
@@ -61,5 +64,6 @@ def worker_app() -> FastAPI:
     torch.set_num_threads(1)
     app = make_app(Path(os.environ[_FOLDER_VARIABLE]), os.environ[TOKEN_VARIABLE] or None)
     threadpool_limits(1)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # Scanning torch's own objects would pause requests for a third of a second.
     return app

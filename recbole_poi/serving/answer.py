@@ -27,6 +27,20 @@ class Answer:
     sources: np.ndarray
     notes: list[str]
 
+    def of_user(self, user: int) -> "Answer":
+        """Return one user's part of an answer to several."""
+        rows = np.flatnonzero(self.users == user)
+        return Answer(
+            users=None,
+            ranks=self.ranks[rows],
+            places=self.places[rows],
+            distances_km=self.distances_km[rows],
+            scores=self.scores[rows],
+            reasons=self.reasons and [self.reasons[row] for row in rows],
+            sources=self.sources[rows],
+            notes=self.notes,
+        )
+
 
 class AnswerWriter:
     """Describes answers with one run's users and places."""

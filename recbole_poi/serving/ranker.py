@@ -25,7 +25,11 @@ POPULAR = "popular"
 
 
 class Ranker:
-    """Turns checked requests into answers."""
+    """Turns checked requests into answers.
+
+    Attributes:
+        was_trained: Marks the users who have training rows.
+    """
 
     def __init__(
         self, run: TrainedRun, places: PlaceLookup, users: UserStore, probes: Probes
@@ -36,7 +40,7 @@ class Ranker:
         self._is_public = places.is_public
         self._hidden = np.flatnonzero(~self._is_public)
         self._popularity = Popularity(users.visits, places)
-        self._trained = np.diff(run.data.training.counts.indptr) > 0
+        self.was_trained = np.diff(run.data.training.counts.indptr) > 0
 
     def notes_on_visits(self, newer: list[Visit]) -> list[str]:
         """Return what a caller should know about how their visits are read."""
@@ -63,7 +67,7 @@ class Ranker:
     ) -> Answer:
         """Rank for each history. `extended` says that they hold visits from the caller."""
         users, popular = histories.user, histories.start == histories.stop
-        untrained = ~self._trained[users]
+        untrained = ~self.was_trained[users]
         if not self._reads_history and (extended or untrained.any()):
             # What such a model learned of a user is missing, or older than the history.
             if self._probes.serves_new_users:

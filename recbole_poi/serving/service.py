@@ -1,11 +1,13 @@
 """The parts that answer requests for one run. `Recommender` and the server are its two faces."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from recbole_poi.artifacts.run_folder import TrainedRun
 from recbole_poi.config.request_options import REQUEST
+from recbole_poi.data.cases import whole_histories
 from recbole_poi.errors import RequestError
 from recbole_poi.serving.answer import Answer, AnswerWriter
 from recbole_poi.serving.clock import timezone_of
@@ -55,6 +57,20 @@ class Service:
             histories, request, notes, extended=bool(newer), reasons=True
         )
         return answer, histories.visits.place[histories.rows()[1]], request.area
+
+    def can_join_others(self, user: Any, options: dict[str, Any]) -> bool:
+        """Return whether `for_each` can take a request: its checks and notes hold for any user."""
+        is_general = all(options.get(name) is None for name in ("visited", "near", "at"))
+        is_known = user is not None and user in self.users
+        return is_general and is_known and bool(self.ranker.was_trained[self.users.find(user)])
+
+    def for_each(self, users: Sequence[Any], options: dict[str, Any]) -> list[Answer]:
+        """Return the answers of `for_one` to several known users who ask the same."""
+        indices = [self.users.find(user) for user in users]
+        histories = whole_histories(self.users.visits, np.unique(indices))
+        request = self.requests.read(options)
+        answer = self.ranker.for_histories(histories, request, [], reasons=True, name_users=True)
+        return [answer.of_user(index) for index in indices]
 
     def _usable_visits(
         self, user: int, newer: list[Visit], request: Request, notes: list[str], *, or_popular: bool

@@ -1,5 +1,6 @@
 """The server gives the command's answers, refuses what it must, and follows its folder."""
 
+import asyncio
 import json
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 from loopback import isolated
@@ -14,6 +16,7 @@ from loopback import isolated
 import recbole_poi
 from recbole_poi.cli.main import main
 from recbole_poi.server.app import make_app
+from recbole_poi.serving.service import Service
 
 
 def client_of(folder, token=None, host="localhost:8000"):
@@ -147,3 +150,30 @@ def test_the_explorer_works_by_touch_and_shows_names_as_text(folder_of, town, tm
     command = isolated(sys.executable, Path(__file__).with_name("in_browser.py"), served, tmp_path)
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_requests_that_wait_together_each_get_their_own_answer(folder, client, monkeypatch):
+    bodies = [{"user": user} for user in ("u7", "u1", "u30", "u1", "nobody")]
+    bodies += [{"user": user, "top": 3, "category": "Cafe"} for user in ("u2", "u7")]
+    bodies += [{"user": user, "category": "Igloo"} for user in ("u2", "u7")]
+    bodies += [{"user": "u1", "visited": ["p1"]}, {}]
+    alone = [client.post("/recommend", json=body) for body in bodies]
+    for_each, batches = Service.for_each, []
+
+    def recorded(service, users, options):
+        batches.append(users)
+        return for_each(service, users, options)
+
+    async def ask_at_once():
+        transport = httpx.ASGITransport(make_app(folder))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as caller:
+            return await asyncio.gather(*(caller.post("/recommend", json=own) for own in bodies))
+
+    def approximate(response):
+        return json.loads(response.text, parse_float=lambda n: pytest.approx(float(n), abs=1e-4))
+
+    monkeypatch.setattr(Service, "for_each", recorded)
+    together = asyncio.run(ask_at_once())
+    assert batches == [["u7", "u1", "u30", "u1"], ["u2", "u7"], ["u2", "u7"]]
+    assert [own.status_code for own in together] == [own.status_code for own in alone]
+    assert [own.json() for own in together] == list(map(approximate, alone))
