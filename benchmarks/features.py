@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 from measure import PROGRAM, measure
 
 HERE = Path(__file__).resolve().parent
@@ -27,6 +28,7 @@ CITIES = {
 MODELS = """Pop MostVisited EASE ItemKNN UCF USG PMF HPM CoSoLoRec BPRkNN BPR LightGCN CARec Locus
 GRU LSTM STELLAR STRNN Flashback SASRec GRU4Rec GRU+SG GRU+POI2Vec GRU+GeoTeaser GRU+CAPE"""
 IN_RECBOLE = ("Pop", "EASE", "ItemKNN", "BPR", "LightGCN", "SASRec", "GRU4Rec")
+_NEW_CHECKINS = 1000
 LIBRARY_CALL = """import time
 from recbole_poi import {0}
 start = time.perf_counter()
@@ -100,6 +102,28 @@ class Bench:
             python = library_seconds("load", f"({str(self.output)!r}).{call}")
             show(f"{name} recommend {model} {flag}", cost, python)
 
+    def keep_current(self, name):
+        """Time what an app does with a run of Locus, and the export of its cases."""
+        self.train(name, "Locus", epochs=1)
+        self.script("recommend", self.output)
+        stored = pd.read_parquet(self.output / "checkins.parquet")
+        newer = stored[["user_id"]].sample(_NEW_CHECKINS, random_state=0)
+        newer["item_id"] = stored["item_id"].sample(_NEW_CHECKINS, random_state=1).array
+        newer["timestamp"] = stored["timestamp"].max() + 3600
+        today = self.scratch / "today.csv"
+        newer.to_csv(today, index=False)
+        changes = {"checkins": str(today), "forget": stored["user_id"].iloc[0]}
+        cost = measure(*PROGRAM, "update", self.output, *flags(changes), f"--output={today}.run")
+        python = library_seconds("load", f"({str(self.output)!r}).update(**{changes!r})")
+        show(f"{name} update", cost, python)
+        shutil.rmtree(f"{today}.run")
+        answers, page = self.output / "answers.parquet", self.output / "report.html"
+        everyone = measure(*PROGRAM, "recommend", self.output, "--all_users", f"--output={answers}")
+        show(f"{name} recommend --all_users --output", everyone)
+        show(f"{name} report", measure(*PROGRAM, "report", self.output, f"--output={page}"))
+        settings = self.fresh(name, warm=True)
+        show(f"{name} export", measure(*PROGRAM, "export", *flags(settings)))
+
     def convert(self, name, layouts=None):
         folder = self.scratch / "layouts"
         self.script("layouts", self.dataset(name), folder)
@@ -150,6 +174,10 @@ class Bench:
             for model in ("CARec", "GRU+CAPE", "Locus"):
                 self.train(name, model, epochs=1)
 
+    def app(self):
+        for name in (self.real.name, "wide"):
+            self.keep_current(name)
+
     def wide(self):
         for model in ("EASE", "BPRkNN"):
             command = [*PROGRAM, f"--model={model}", *flags(self.fresh("wide"))]
@@ -159,7 +187,7 @@ class Bench:
             self.train("wide", model, epochs=1)
 
 
-SECTIONS = ["small", "large", "carec", "papers", "growth", "wide"]
+SECTIONS = ["small", "large", "carec", "papers", "growth", "app", "wide"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
