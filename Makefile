@@ -1,8 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PYTEST := -m pytest -q -n 2
 
-.PHONY: run test test-oldest test-newest test-gpu test-browser docs lint install
+.PHONY: run test test-newest test-gpu test-browser docs lint install
 
 run: install
 	$(BIN)/python run_recbole_poi.py --model=CARec
@@ -10,19 +10,11 @@ run: install
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
 
-# Python 3.11, with every dependency at the lower bound that pyproject.toml gives it.
-test-oldest: PYTHON = python3.11
-test-oldest:
-	$(PYTHON) -m venv .venv-oldest
-	sed -nE 's/^    "([A-Za-z0-9_-]+)(\[.*\])?>=([0-9.]+)",.*/\1==\3/p' pyproject.toml > .venv-oldest/pins.txt
-	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e '.[dev]'
-	OMP_NUM_THREADS=1 .venv-oldest/bin/python $(PYTEST)
-
-# Python 3.13, with the newest release of every dependency.
-test-newest: PYTHON = python3.13
+# With the newest release of every dependency, in place of those in constraints.txt.
 test-newest:
-	$(PYTHON) -m venv .venv-newest
-	.venv-newest/bin/pip install -q --upgrade --upgrade-strategy=eager -e '.[dev]'
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/python install_gensim.py
+	.venv-newest/bin/pip install -q -e '.[dev]'
 	OMP_NUM_THREADS=1 .venv-newest/bin/python $(PYTEST)
 
 # Every CUDA check, then the timings. It stops at once where torch finds no GPU.
@@ -45,9 +37,8 @@ lint: install
 
 install: .venv/installed
 
-# torch goes first, so that no other package picks its version.
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt torch
+.venv/installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/python install_gensim.py
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@

@@ -14,12 +14,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 QUERIES = 500
 REPEATS = 3
 TOP = 10
 STOCK_BATCH = 64
+_LISTED = 100  # Places to exclude, or to rank.
 
 
 def milliseconds(call, cases):
@@ -90,6 +92,12 @@ def single_queries(recommender, saved, users):
     if len(located):
         near = {"near": tuple(located.iloc[len(located) // 2]), "radius_km": 5}
         yield "known user, within 5 km", lambda user: recommender.recommend(user, **near)
+    listed = places.ids[1 :: max(len(places.ids) // _LISTED, 1)]
+    filters = {"exclude": listed, "candidates": listed, "per_name": 1}
+    if named := next(filter(None, places.names), None):
+        filters["words"] = named.split()[0]
+    for name, value in filters.items():
+        yield f"known user, {name}", partial(recommender.recommend, **{name: value})
     yield "similar places", lambda user: recommender.similar(recent[user][-1])
 
 

@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
     return 1 if outcome.failures else 0
 
 
-def _print_results(comparison: "Comparison") -> None:
+def _print_results(comparison: Comparison) -> None:
     from recbole_poi.experiment.comparison.tables import is_close, legend
 
     assert comparison.measures

@@ -60,7 +60,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _for_all_users(
-    recommender: "Recommender", folder: Path, options: dict[str, Any], layout: str
+    recommender: Recommender, folder: Path, options: dict[str, Any], layout: str
 ) -> None:
     from recbole_poi.experiment.batch import in_parts, in_parts_on_ray
     from recbole_poi.serving import formats
@@ -108,7 +108,7 @@ def _options(flags: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _print(parts: "Iterable[pd.DataFrame]", layout: str) -> None:
+def _print(parts: Iterable[pd.DataFrame], layout: str) -> None:
     import pandas as pd
 
     from recbole_poi.serving import formats

@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def print_result(result: "Result") -> None:
+def print_result(result: Result) -> None:
     """Print a run's metrics, its notes and its folder."""
     print(f"{result.model} on {describe_data(result)}")
     print(f"Split: {result.split}")
@@ -54,7 +54,7 @@ def print_result(result: "Result") -> None:
     print(f"Took {result.seconds['total']:.1f} s. Run folder: {result.output}")
 
 
-def describe_data(result: "Result") -> str:
+def describe_data(result: Result) -> str:
     """Return the data set and the task that a run's figures are for."""
     from recbole_poi.data.cases import Protocol
 

@@ -70,7 +70,7 @@ def read_text(batch: Batch, name: str) -> pa.Array:
             with suppress(pa.ArrowInvalid):
                 cells = cells.cast(pa.int64())
         return cells.cast(pa.string()).fill_null("")
-    except (pa.ArrowException, TypeError):
+    except pa.ArrowException, TypeError:
         problem = f"{name} holds {cells.type}, which is not text.{unmap_hint(batch, name)}"
         raise batch.file.error(batch.lines[0], problem) from None
 

@@ -63,7 +63,7 @@ def _mapping(value: Any) -> dict[str, str]:
 def _timezone(value: Any) -> str:
     try:
         return ZoneInfo(str(value)).key
-    except (KeyError, OSError, ValueError):
+    except KeyError, OSError, ValueError:
         hint = did_you_mean(str(value), sorted(available_timezones()))
         raise ValueError(f"name a zone such as America/New_York.{hint}".rstrip(".")) from None
 

@@ -66,7 +66,7 @@ class FileSpec:
     utc: bool = False
     list_separator: str = ""
     has_bad_lines: bool = False
-    adjust: Callable[["Batch"], "Batch"] | None = None
+    adjust: Callable[[Batch], Batch] | None = None
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ class Batch:
         self.file.reject(self.lines[row], problem, reason, int(wrong.sum()))
         self.bad |= wrong
 
-    def take(self, rows: np.ndarray) -> "Batch":
+    def take(self, rows: np.ndarray) -> Batch:
         """Return the rows at some positions, without the bad ones."""
         rows = rows[~self.bad[rows]]
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}

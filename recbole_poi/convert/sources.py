@@ -101,7 +101,7 @@ class Sources:
                 self.missing.append(spec.name)
 
     def _read(
-        self, path: Path, raw: Any, spec: FileSpec | None, search: "_Search"
+        self, path: Path, raw: Any, spec: FileSpec | None, search: _Search
     ) -> Iterator[SourceFile]:
         size = path.stat().st_size
         task = self._progress.add_task(f"Reading {printable(path.name)}", total=size)

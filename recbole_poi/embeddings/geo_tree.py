@@ -62,7 +62,7 @@ def build_tree(coordinates: np.ndarray, frequencies: np.ndarray, side: float) ->
     return _as_arrays(paths, len(coordinates))
 
 
-def _huffman(frequencies: np.ndarray, numbers: "itertools.count[int]") -> list[list[Step]]:
+def _huffman(frequencies: np.ndarray, numbers: itertools.count[int]) -> list[list[Step]]:
     codes: list[list[Step]] = [[] for _ in frequencies]
     heap = [(float(count) + 1, leaf, [leaf]) for leaf, count in enumerate(frequencies)]
     heapq.heapify(heap)

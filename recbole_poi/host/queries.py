@@ -32,7 +32,7 @@ class Query(Interaction):
         super().__init__(fields)
         self.histories = histories
 
-    def to(self, device: torch.device, selected_field: Any = None) -> "Query":
+    def to(self, device: torch.device, selected_field: Any = None) -> Query:
         """Move the tensors. The histories stay in main memory."""
         return Query(super().to(device, selected_field).interaction, self.histories)
 

@@ -6,18 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
 
-Block = TypeVar("Block")
-Done = TypeVar("Done")
-
 _LIMITING = threading.Lock()
 
 
-def parallel_map(work: Callable[[Block], Done], blocks: Sequence[Block]) -> Iterator[Done]:
+def parallel_map[Block, Done](
+    work: Callable[[Block], Done], blocks: Sequence[Block]
+) -> Iterator[Done]:
     """Yield each block's result in order, on as many threads as torch is allowed.
 
     A block's products are tiny, so threads of BLAS or torch inside it would only get in the way.

@@ -31,7 +31,7 @@ class Shortlists:
         np.put_along_axis(scores, self.places, self.scores, axis=1)
         return scores
 
-    def without(self, masked: sp.csr_array) -> "Shortlists":
+    def without(self, masked: sp.csr_array) -> Shortlists:
         """Turn the masked places into padding."""
         is_masked = self.among(masked.indices, masked.indptr[:-1], masked.indptr[1:])
         return Shortlists(self.places * ~is_masked, self.scores, self.n_places)

@@ -27,7 +27,7 @@ class Answer:
     sources: np.ndarray
     notes: list[str]
 
-    def of_user(self, user: int) -> "Answer":
+    def of_user(self, user: int) -> Answer:
         """Return one user's part of an answer to several."""
         rows = np.flatnonzero(self.users == user)
         return Answer(

@@ -175,7 +175,7 @@ class PlaceLookup:
         parts = near.split(",") if isinstance(near, str) else np.array(near, object).ravel()
         try:
             latitude, longitude = map(float, parts)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             if len(parts) != 1 and near not in self:
                 raise RequestError(f"near must be LAT,LON or a place, not {near!r}.") from None
             place = self.find(near)

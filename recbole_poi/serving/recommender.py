@@ -30,7 +30,7 @@ Places = str | int | Iterable[str | int] | None
 File = str | os.PathLike[str]
 
 
-def load(folder: File) -> "Recommender":
+def load(folder: File) -> Recommender:
     """Load a run folder, on the CPU. It needs no data set, and runs no code from the folder.
 
     Raises:
@@ -96,7 +96,7 @@ class Recommender:
         close: Places = None,
         forget: Iterable[str | int] | str | None = None,
         **options: Any,
-    ) -> "Recommender":
+    ) -> Recommender:
         """Return a recommender that knows of some changes, without training the network again.
 
         Args:

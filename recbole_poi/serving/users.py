@@ -71,7 +71,7 @@ class UserStore:
         if isinstance(visited, pd.DataFrame) and col.RATING in visited:
             try:
                 ratings = pd.to_numeric(visited[col.RATING]).to_numpy(float, na_value=math.nan)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise RequestError(
                     f"In the table of visits, {col.RATING} must be numbers."
                 ) from None

@@ -32,7 +32,7 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     @classmethod
-    def read(cls, folder: Path) -> "Checkpoint | None":
+    def read(cls, folder: Path) -> Checkpoint | None:
         """Return what an interrupted run left in a folder, if anything."""
         if not (folder / CHECKPOINT).exists():
             return None

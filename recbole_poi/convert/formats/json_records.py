@@ -60,7 +60,7 @@ def _by_arrow(file: SourceFile, block: Block) -> Batch | None:
         parsing = pa.json.ParseOptions(pa.schema(types), unexpected_field_behavior=others)
         table = pa.json.read_json(pa.BufferReader(block.data), parse_options=parsing)
         table.validate(full=True)
-    except (ValueError, RecursionError, AttributeError, KeyError):
+    except ValueError, RecursionError, AttributeError, KeyError:
         return None
     has_empty_record = table[keys[col.PLACE]].null_count
     if (
@@ -86,7 +86,7 @@ def _by_line(file: SourceFile, block: Block) -> Iterator[tuple[int, dict[str, An
             value = _DECODER.decode(line.decode()) if line.strip() else {}
         except UnicodeError:
             raise file.not_text(number) from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             value = None
         is_whole_file = number == 1 and line.strip() == block.data.strip()
         for record in _unwrapped(value) if is_whole_file else [value]:

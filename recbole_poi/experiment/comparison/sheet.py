@@ -60,7 +60,7 @@ class Sheet:
         write_text(self.folder / RECORD, json.dumps(shared))
         _check_rows(self.folder, self.entries)
 
-    def plan(self, n_seeds: int) -> list["PlannedRun"]:
+    def plan(self, n_seeds: int) -> list[PlannedRun]:
         """Return every run, having checked that those which are done already may be kept."""
         planned = []
         for entry in self.entries:

@@ -71,7 +71,7 @@ class RankGeoFM(PlaceModel, GeneralRecommender):
         self.nearby = SparseMatrix(neighbour_weights(dataset.training.places, config.neighbours))
         self._surroundings: torch.Tensor | None = None
 
-    def train(self, mode: bool = True) -> "RankGeoFM":
+    def train(self, mode: bool = True) -> RankGeoFM:
         """Have the neighbours' sums computed again, for each epoch and each evaluation."""
         self._surroundings = None
         return super().train(mode)

@@ -1,11 +1,9 @@
 """Keeping what was computed for a batch of histories, within a limit on memory."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from recbole_poi.data.visits import Histories
-
-Parts = TypeVar("Parts", bound=tuple[Any, ...])
 
 
 class Memo:
@@ -15,7 +13,9 @@ class Memo:
         self._max_bytes = self._free_bytes = max_bytes
         self._kept: dict[bytes, Any] = {}
 
-    def get(self, histories: Histories, compute: Callable[[], Parts]) -> Parts:
+    def get[Parts: tuple[Any, ...]](
+        self, histories: Histories, compute: Callable[[], Parts]
+    ) -> Parts:
         """Return the result that is kept for these histories, or else compute it."""
         if not self._max_bytes:
             return compute()

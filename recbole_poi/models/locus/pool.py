@@ -62,7 +62,7 @@ class Pool(NamedTuple):
     is_allowed: np.ndarray
     is_habit: np.ndarray
 
-    def take(self, slots: np.ndarray) -> "Pool":
+    def take(self, slots: np.ndarray) -> Pool:
         """Keep `[queries, kept]` of each query's slots."""
         cells = slots + self.places.shape[1] * np.arange(len(slots))[:, None]
         return Pool(*(own.reshape(-1, *own.shape[2:]).take(cells, axis=0) for own in self))

@@ -160,7 +160,7 @@ class STHGCN(Causal, SequentialRecommender):
         self.output = nn.Linear(width, self.n_items)
         self._stored: tuple[torch.Tensor, torch.Tensor] | None = None
 
-    def train(self, mode: bool = True) -> "STHGCN":
+    def train(self, mode: bool = True) -> STHGCN:
         """Have other users' trajectories encoded again, for each epoch and each evaluation."""
         self._stored = None
         return super().train(mode)

@@ -61,7 +61,7 @@ class OverallPreference:
 
     def _product(self, values: list[torch.Tensor]) -> np.ndarray:
         powers = (power for _, power in self.preferences)
-        return reduce(torch.Tensor.mul_, map(self._raised, values, powers)).numpy()
+        return reduce(torch.Tensor.mul_, map(self._raised, values, powers, strict=True)).numpy()
 
     def _raised(self, values: torch.Tensor, power: float) -> torch.Tensor:
         if not self.clamp:
