@@ -1,6 +1,5 @@
 """The entry point: pick the command, and turn a user's mistake into one message."""
 
-import atexit
 import errno
 import gc
 import logging
@@ -73,7 +72,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         # torch's imports make many lasting objects. Scanning them costs a second of each run.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # Tidy up, as after Ctrl-C.
     logger, handler = logging.getLogger("recbole_poi"), _StatusHandler()
     logger.addHandler(handler)

@@ -1,5 +1,6 @@
 """Starting uvicorn, with one core for each worker."""
 
+import atexit
 import gc
 import logging
 import os
@@ -66,4 +67,5 @@ def worker_app() -> FastAPI:
     threadpool_limits(1)
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # Scanning torch's own objects would pause requests for a third of a second.
+    atexit.register(gc.unfreeze)  # Otherwise Triton, which torch imports, reports them as leaks.
     return app

@@ -195,8 +195,8 @@ def test_samplers_end_when_nothing_is_left_to_draw(run, tmp_path, model, setting
 
 def test_a_refit_follows_the_learning_rates_of_the_first_training(town):
     data = SplitData.from_tables(town)
-    settings = {"model": "DeepMove", "epochs": 5, "learning_rate": 0.3, "show_progress": False}
-    config = plan_run(settings | {"use_gpu": False})
+    settings = {"model": "DeepMove", "epochs": 12, "stopping_step": 12, "learning_rate": 0.3}
+    config = plan_run(settings | {"show_progress": False, "use_gpu": False})
     first = train_model(config, data, cases_of(config, data, VALID))
     assert first.plateau_epochs
     first.best_epoch = len(first.curve)
