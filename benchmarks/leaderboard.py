@@ -10,6 +10,7 @@ import logging
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
 from cold_baselines import CategoryLikeness, Nearness
 
@@ -86,10 +87,10 @@ COMPARISONS = {
 def figures_of(comparison, name):
     """Return what is kept of one row. It holds nothing of any user."""
     measures, tuning = comparison.measures, comparison.tuning.get(name)
+    valid = [run.valid[comparison.metric] for run in comparison.runs[name] if run.valid]
     return {
         "seeds": len(comparison.runs[name]),
-        "valid": sum(run.valid[comparison.metric] for run in comparison.runs[name])
-        / len(comparison.runs[name]),
+        "valid": fmean(valid) if valid else None,
         "test": {metric: asdict(own) for metric, own in measures.estimates[name].items()},
         "slices": {part.name: asdict(part.recall[name]) for part in measures.slices},
         "training_seconds": comparison.training_seconds(name),

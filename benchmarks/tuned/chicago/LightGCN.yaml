@@ -1,9 +1,0 @@
-model: LightGCN
-dataset: chicago
-task: discover
-epochs: 60
-stopping_step: 5
-embedding_size: 64
-learning_rate: 0.028631919671731027
-n_layers: 4
-reg_weight: 0.00033824904174015977
