@@ -54,7 +54,7 @@ COMPARISONS = {
             **{name: {} for name in ("Locus", "MostVisited", "GETNext", "STHGCN", "ROTAN")},
             **{name: {} for name in ("PLSPL", "STAN", "DeepMove", "PRME")},
             **{f"{name}+CAPE": {} for name in ("GRU", "LSTM", "STRNN", "STELLAR")},
-            **{name: {"stopping_step": 5} for name in ("SASRec", "GRU4Rec", "NARM", "FPMC")},
+            **{name: {"stopping_step": 5} for name in ("SASRec", "GRU4Rec", "STAMP", "FPMC")},
         },
         **_NYC,
         "trials": TRIALS,
