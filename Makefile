@@ -37,8 +37,11 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt .python-version
+.venv/created: .python-version install_gensim.py
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python install_gensim.py
+	touch $@
+
+.venv/installed: .venv/created pyproject.toml constraints.txt
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@

@@ -24,6 +24,7 @@ def remove_lines(file: Path, containing: str) -> None:
 
 
 if __name__ == "__main__":
+    print("Building gensim, which takes about a minute.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         pip("download", "--no-deps", "--no-binary=gensim", f"gensim=={VERSION}", "--dest", folder)
         shutil.unpack_archive(Path(folder, f"gensim-{VERSION}.tar.gz"), folder)

@@ -74,13 +74,15 @@ def text_gains(*names: str) -> str:
     for usual, cold in zip(names[::2], names[1::2], strict=True):
         warm_rows = _read(usual)
         for model, cold_row in _read(cold).items():
-            figures = [""] * (1 + len(_TEXT_SLICES))
+            figures = [""] * (2 + len(_TEXT_SLICES))
             if row := warm_rows.get(model):
-                estimates = [row["test"][_TEXT_METRIC], *map(row["slices"].get, _TEXT_SLICES)]
+                estimates = [row["test"][_TEXT_METRIC], row["test"]["recall@10"]]
+                estimates += [row["slices"][part] for part in _TEXT_SLICES]
                 figures = list(map(_figure, estimates))
             lines.append([model, *figures, _figure(cold_row["test"][_TEXT_METRIC])])
     slices = [f"{part.lower()}: recall@10" for part in _TEXT_SLICES]
-    return _table(["model", "all: NDCG@10", *slices, "cold places: NDCG@10"], lines)
+    heading = ["model", "all: NDCG@10", "all: recall@10", *slices, "cold places: NDCG@10"]
+    return _table(heading, lines)
 
 
 def _read(name: str) -> dict[str, Any]:
