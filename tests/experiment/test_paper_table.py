@@ -110,6 +110,7 @@ def test_a_models_own_lists_score_the_same_from_a_file(
     ("change", "settings", "cause"),
     [
         (lambda records: records[1:], {}, "lacks 1 cases"),
+        (lambda records: [*records[:2], {"places": []}], {}, "line 3 of"),
         (lambda records: records + records[:1], {}, "a case twice"),
         (lambda records: [own | {"places": ["Narnia"]} for own in records], {}, "Narnia"),
         (lambda records: records, {"min_rating": 1}, "Export them with the settings"),

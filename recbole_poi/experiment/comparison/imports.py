@@ -97,12 +97,18 @@ def _ranks(file: Path, sheet: Sheet) -> tuple[Ranks, list[str]]:
 
 
 def _read_lists(file: Path, names: list[str]) -> list[list[str]]:
+    pairs = []
     try:
-        with file.open(encoding="utf-8-sig") as stream:
-            records = [json.loads(line) for line in stream if line.strip()]
-        pairs = [(str(record["case"]), record["places"]) for record in records]
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DataError(f"Cannot read {file} ({error!r}). {_FORM}") from None
+        lines = file.read_text("utf-8-sig").split("\n")
+    except (OSError, ValueError) as error:
+        raise DataError(f"Cannot read {file} ({error}). {_FORM}") from None
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                record = json.loads(line)
+                pairs.append((str(record["case"]), record["places"]))
+        except ValueError, KeyError, TypeError:
+            raise DataError(f"Cannot read line {number} of {file}. {_FORM}") from None
     lists = dict(pairs)
     if len(lists) < len(pairs) or not all(isinstance(own, list) for own in lists.values()):
         raise DataError(f"{file} has a case twice, or places that are no list. {_FORM}")
