@@ -47,7 +47,8 @@ COMPARISONS = {
         ],
         **_CHICAGO,
         "trials": TRIALS,
-        "time_budget_s": 480,
+        "time_budget_s": 900,
+        "seeds": 3,
     },
     "nyc": {
         "models": {

@@ -73,7 +73,8 @@ def test_every_default_space_gives_valid_settings(model):
 
 def test_the_first_trial_has_the_defaults_and_a_flag_leaves_the_space():
     _, study = planned("LightGCN", embedding_size=16)
-    assert proposed(study(), 1) == [{"learning_rate": 0.001, "n_layers": 2, "reg_weight": 1e-5}]
+    defaults = {"learning_rate": 0.001, "n_layers": 2, "require_pow": False, "reg_weight": 1e-5}
+    assert proposed(study(), 1) == [defaults]
 
 
 def test_each_kind_of_dimension():
@@ -131,14 +132,35 @@ def test_a_slow_starter_that_is_climbing_fast_is_not_pruned():
     assert not any(running.report("slow", report) for report in reports)
 
 
-def test_a_models_time_budget_counts_all_its_trials():
+def test_a_models_time_budget_counts_all_its_trials_but_the_first():
     config, study = planned("BPR")
     running = RunningTrials(study(), config.resolve({}), trial_seconds=10)
-    running.start("a"), running.start("b")
+    running.start("defaults"), running.start("b"), running.start("c")
     report = {"epoch": 1, "score": 0.1, "last": False, "seconds": 6}
-    assert [running.report(name, report) for name in "ab"] == [False, True]
-    assert running.start("c") is None
-    assert not running.report("a", report | {"epoch": 2, "seconds": 12})  # The defaults finish.
+    assert [running.report(name, report) for name in ("defaults", "b", "c")] == [False, False, True]
+    assert running.start("d") is None
+    assert not running.report("defaults", report | {"epoch": 2, "seconds": 12})
+
+
+def test_slow_defaults_leave_the_whole_budget_to_a_resumed_search():
+    config, study = planned("BPR")
+    running = RunningTrials(study(), config.resolve({}), trial_seconds=10)
+    running.start("defaults")
+    running.report("defaults", {"score": 0.1, "last": True, "seconds": 99})
+    assert RunningTrials(study(), config.resolve({}), trial_seconds=10).start("b") is not None
+
+
+def test_the_defaults_are_not_pruned_even_after_a_kill():
+    config, study = planned("BPR")
+    killed = RunningTrials(study(), config.resolve({}))
+    killed.start("defaults"), killed.start("better")
+    for epoch in (1, 2):
+        killed.report("better", {"epoch": epoch, "score": 0.5, "last": False})
+    killed.report("better", {"score": 0.5, "last": True})
+    running = RunningTrials(study(), config.resolve({}))
+    assert running.start("again").items() >= study().space.default_point().items()
+    reports = [{"epoch": epoch, "score": 0.1, "last": False} for epoch in (1, 2)]
+    assert not any(running.report("again", report) for report in reports)
 
 
 def test_the_second_trial_is_the_middle_and_an_edge_is_flagged():

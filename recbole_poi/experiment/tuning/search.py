@@ -33,8 +33,9 @@ class Job:
         study: Its record.
         inputs: What its trials are given.
         trials: How many more to start, or None for no limit.
-        trial_seconds: How long all its trials may run in sum, or None for no limit. The first
-            is never cut short, so that the winner is at least as good as the model's defaults.
+        trial_seconds: How long its trials after the first may run in sum, or None for no limit.
+            The first tries the model's defaults. It is neither pruned nor cut short, so that the
+            winner is at least as good.
     """
 
     study: Study
@@ -97,7 +98,8 @@ class RunningTrials:
     ) -> None:
         self._study = study
         self._trial_seconds = trial_seconds or math.inf
-        self._spent = sum(trial.seconds for trial in study.trials())
+        searched = [trial for trial in study.trials() if not study.is_first(trial.point)]
+        self._spent = sum(trial.seconds for trial in searched)
         self._label = config.label
         self._metric = config.valid_metric
         self._log_level = logging.INFO if config.show_progress else logging.DEBUG
@@ -123,7 +125,9 @@ class RunningTrials:
         started, trial = self._running[trial_id]
         if trial.curve and report.get("epoch", math.inf) <= trial.curve[-1][0]:
             return False  # Its worker was lost, and it is catching up on another.
-        self._spent += max(report.get("seconds", 0) - trial.seconds, 0)
+        is_first = self._study.is_first(trial.point)
+        if not is_first:
+            self._spent += max(report.get("seconds", 0) - trial.seconds, 0)
         for name in ("seconds", "cached", "node", "score", "error"):
             setattr(trial, name, report.get(name, getattr(trial, name)))
         if "epoch" in report:
@@ -134,7 +138,9 @@ class RunningTrials:
             self._end(trial_id, FAILED)
         elif report["last"]:
             self._end(trial_id, COMPLETE)
-        elif self._spent >= self._trial_seconds and started.number > 0:
+        elif is_first:
+            return False
+        elif self._spent >= self._trial_seconds:
             self._end(trial_id, OUT_OF_TIME)
             return True
         elif self._study.should_prune(started, trial):

@@ -167,6 +167,11 @@ class Study:
             given = self.space.random_choices(self._rng) | row
         return None
 
+    def is_first(self, point: Point) -> bool:
+        """Return whether a point is that of the trial which tries the model's defaults."""
+        defaults = self.space.default_point() | self.grid[0]
+        return point == next((own for own in self._proposed if _extends(own, defaults)), None)
+
     def should_prune(self, started: optuna.Trial, trial: Trial) -> bool:
         """Stop a trial that is behind, unless its present pace would take it past the best.
 
