@@ -1,4 +1,4 @@
-"""Run comparisons of the leaderboard, and store their figures and winning settings in `results/`.
+"""Run the manual's comparisons, and store their figures and winning settings in `results/`.
 
 `make docs` then writes the manual's tables from those files. The run folders go to SCRATCH, so a
 comparison that was stopped continues where it was.
@@ -8,81 +8,12 @@ import argparse
 import json
 import logging
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from cold_baselines import CategoryLikeness, Nearness
+from comparisons import COMPARISONS, RESULTS
 
 import recbole_poi
-from recbole_poi.models.locus.features.registry import default_groups
-
-RESULTS = Path(__file__).with_name("results")
-TRIALS = 20  # For each model, unless its `time_budget_s` ends first.
-
-_CAREC_TEXT = {
-    "CARec": {},
-    "CARec without text": {"model": "CARec", "use_sentiment": False, "use_topics": False},
-}
-_NO_TEXT = [name for name in default_groups("discover") if name not in ("text", "description")]
-_LOCUS_TEXT = {"Locus": {}, "Locus without text": {"model": "Locus", "signals": _NO_TEXT}}
-_PLAIN = {"Nearness": {"model": Nearness}, "Likeness of categories": {"model": CategoryLikeness}}
-_CHICAGO = {"dataset": "chicago"}
-_COLD = _CHICAGO | {"cold_places": 0.1}
-_NYC = {"dataset": "nyc", "task": "next", "targets": "trajectory_end", "known_only": True}
-
-
-def best_five(title, unfit=()):
-    """Return the models with the best validation scores in a stored comparison."""
-    rows = json.loads((RESULTS / f"{title}.json").read_text("utf-8"))
-    fitting = [name for name in rows if name not in unfit]
-    return sorted(fitting, key=lambda name: -rows[name]["valid"])[:5]
-
-
-COMPARISONS = {
-    "chicago": {
-        "models": [
-            *("Locus", "CARec", "UCF", "BPRkNN", "PMF", "HPM", "CoSoLoRec", "USG"),
-            *("ChebyCF", "ALS", "RankGeoFM", "TimeKNN", "LightGCN", "BPR", "EASE", "ItemKNN"),
-        ],
-        **_CHICAGO,
-        "trials": TRIALS,
-        "time_budget_s": 900,
-        "seeds": 3,
-    },
-    "nyc": {
-        "models": {
-            **{name: {} for name in ("Locus", "MostVisited", "GETNext", "STHGCN", "ROTAN")},
-            **{name: {} for name in ("PLSPL", "STAN", "DeepMove", "PRME")},
-            **{f"{name}+CAPE": {} for name in ("GRU", "LSTM", "STRNN", "STELLAR")},
-            **{name: {"stopping_step": 5} for name in ("SASRec", "GRU4Rec", "STAMP", "FPMC")},
-        },
-        **_NYC,
-        "trials": TRIALS,
-        "time_budget_s": 240,
-    },
-    "yelp-geo": {
-        "models": partial(best_five, "chicago", unfit=["TimeKNN"]),
-        "dataset": "yelp-geo",
-        "trials": TRIALS,
-        "time_budget_s": 300,
-    },
-    "gowalla-lightgcn": {  # It has no validation rows to tune on.
-        "models": ["Locus", "ChebyCF", "ALS", "ItemKNN", "UCF"],
-        "dataset": "gowalla-lightgcn",
-    },
-    "petaling-jaya": {
-        "models": partial(best_five, "nyc"),
-        "dataset": "petaling-jaya",
-        "task": "next",
-        "trials": TRIALS,
-        "time_budget_s": 240,
-    },
-    "carec-text": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_CHICAGO},
-    "carec-cold": {"models": _CAREC_TEXT, "against": "CARec", "seeds": 3, **_COLD},
-    "locus-text": {"models": _LOCUS_TEXT, "against": "Locus", **_CHICAGO},
-    "locus-cold": {"models": _LOCUS_TEXT | _PLAIN, "against": "Locus", **_COLD},
-}
 
 
 def figures_of(comparison, name):
@@ -114,7 +45,7 @@ if __name__ == "__main__":
             "data_path": args.data_path,
             "output": args.scratch / title,
         }
-        if callable(settings["models"]):
+        if callable(settings.get("models")):
             settings["models"] = settings["models"]()
         if args.gpus_per_trial:
             settings["gpus_per_trial"] = args.gpus_per_trial

@@ -1,11 +1,13 @@
 """Write the manual's tables of results from the files in `benchmarks/results/`.
 
-A page marks a table's place with `<!-- results: KIND NAME... -->` and `<!-- end -->`.
+A page marks a table's place with `<!-- results: KIND ARGUMENT... -->` and `<!-- end -->`.
+KIND is a function below, which returns the table's lines as mappings from heading to cell.
 """
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,6 @@ from recbole_poi.evaluation.statistics import SIGNIFICANCE
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs/results.md", ROOT / "docs/papers.md"]
 _MARKED = re.compile(r"(<!-- results: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-_TEXT_METRIC = "ndcg@10"
 _TEXT_SLICES = ("Rare places", "Light users")
 _NEXT_SLICES = {"Revisits": "revisits: recall@10", "New places": "first visits: recall@10"}
 # Each comparison's metrics. The last one orders the rows.
@@ -26,71 +27,97 @@ _METRICS = {
     "petaling-jaya": ("recall@1", "recall@10", "mrr"),
 }
 
+type Line = dict[str, str]
+
 
 def current(page: Path) -> str:
     """Return a page with its marked tables written afresh."""
 
     def rewritten(marked: re.Match[str]) -> str:
-        kind, *names = marked[2].split()
-        return marked[1] + _KINDS[kind](*names) + marked[3]
+        kind, *arguments = marked[2].split()
+        return marked[1] + _table(list(_KINDS[kind](*arguments))) + marked[3]
 
     return _MARKED.sub(rewritten, page.read_text("utf-8"))
 
 
-def leaderboard(name: str) -> str:
-    """Return every model of one comparison, the best first."""
-    lines = []
-    for model, row in _ranked(name):
-        main = row["test"][_METRICS[name][-1]]
-        line = {"model": model}
-        line |= {_heading(metric): _figure(row["test"][metric]) for metric in _METRICS[name]}
-        line["its interval"] = f"{_number(main['low'])} to {_number(main['high'])}"
-        if "mrr" in _METRICS[name]:
+def leaderboard(name: str) -> Iterator[Line]:
+    """Yield every model of one comparison, the best first, with what its tuning bought."""
+    metrics = _METRICS[name]
+    for model, row in _ranked(name, metrics[-1]):
+        line = {"model": model} | _figures(row, metrics)
+        line["its interval"] = _interval(row["test"][metrics[-1]])
+        if "mrr" in metrics:
             line |= {title: _figure(row["slices"][part]) for part, title in _NEXT_SLICES.items()}
         line["trials"] = str(row["tuning"]["trials"]) if row["tuning"] else "none"
         edges = row["tuning"]["edges"] if row["tuning"] else []
         line["won at an edge of its space"] = ", ".join(f"`{edge}`" for edge in edges)
-        lines.append(line)
-    shown = [heading for heading in lines[0] if any(line[heading] for line in lines)]
-    return _table(shown, ([line[heading] for heading in shown] for line in lines))
+        yield line
 
 
-def headlines(*names: str) -> str:
-    """Return Locus beside the best other model of each comparison."""
-    lines = []
+def headlines(*names: str) -> Iterator[Line]:
+    """Yield Locus beside the best other model of each comparison."""
     for name in names:
-        rows, metric = dict(_ranked(name)), _METRICS[name][-1]
-        ours = rows.pop("Locus")["test"][metric]
-        rival, row = next(iter(rows.items()))
-        theirs = row["test"][metric]
-        lead = f"{ours['mean'] / theirs['mean'] - 1:+.0%}"
-        lines.append([name, _heading(metric), _figure(ours), f"{rival} {_figure(theirs)}", lead])
-    return _table(["data", "metric", "Locus", "the best baseline", "lead"], lines)
+        metric = _METRICS[name][-1]
+        estimates = {model: row["test"][metric] for model, row in _ranked(name, metric)}
+        ours = estimates.pop("Locus")
+        rival, theirs = next(iter(estimates.items()))
+        yield {
+            "data": name,
+            "metric": _heading(metric),
+            "Locus": _figure(ours),
+            "the best baseline": f"{rival} {_figure(theirs)}",
+            "lead": _signed(ours["mean"] / theirs["mean"] - 1, ".0%"),
+        }
 
 
-def text_gains(*names: str) -> str:
-    """Return, for pairs of comparisons on all places and on cold ones, the rows side by side."""
-    lines = []
-    for usual, cold in zip(names[::2], names[1::2], strict=True):
-        warm_rows = _read(usual)
+def scores(name: str, *metrics: str) -> Iterator[Line]:
+    """Yield every model of one comparison, the best by the last metric first."""
+    for model, row in _ranked(name, metrics[-1]):
+        interval = _interval(row["test"][metrics[-1]])
+        yield {"model": model} | _figures(row, metrics) | {"its interval": interval}
+
+
+def differences(name: str, metric: str) -> Iterator[Line]:
+    """Yield every model of one comparison, with its difference from the one it was tested with."""
+    for model, row in _read(name).items():
+        estimate = row["test"][metric]
+        line = {"model": model} | _figures(row, [metric])
+        if estimate["against"]:
+            mean, low, high = (_signed(value, ".4f") for value in estimate["difference"])
+            line[f"difference from {estimate['against']}"] = mean
+            line["its interval"] = f"{low} to {high}"
+        yield line
+
+
+def embeddings(name: str, metric: str) -> Iterator[Line]:
+    """Yield each recommender of a comparison of `MODEL+EMBEDDING`, with the embeddings across."""
+    lines: dict[str, Line] = {}
+    for label, row in _read(name).items():
+        model, embedding = label.split("+")
+        lines.setdefault(model, {"model": model})[embedding] = _number(row["test"][metric]["mean"])
+    yield from lines.values()
+
+
+def text_gains(metric: str, *names: str) -> Iterator[Line]:
+    """Yield, for pairs of comparisons on all places and on cold ones, the rows side by side."""
+    for usual, cold in batched(names, 2, strict=True):
+        usual_rows = _read(usual)
         for model, cold_row in _read(cold).items():
-            figures = [""] * (2 + len(_TEXT_SLICES))
-            if row := warm_rows.get(model):
-                estimates = [row["test"][_TEXT_METRIC], row["test"]["recall@10"]]
-                estimates += [row["slices"][part] for part in _TEXT_SLICES]
-                figures = list(map(_figure, estimates))
-            lines.append([model, *figures, _figure(cold_row["test"][_TEXT_METRIC])])
-    slices = [f"{part.lower()}: recall@10" for part in _TEXT_SLICES]
-    heading = ["model", "all: NDCG@10", "all: recall@10", *slices, "cold places: NDCG@10"]
-    return _table(heading, lines)
+            line = {"model": model}
+            if row := usual_rows.get(model):
+                line[f"all: {_heading(metric)}"] = _figure(row["test"][metric])
+                line["all: recall@10"] = _figure(row["test"]["recall@10"])
+                for part in _TEXT_SLICES:
+                    line[f"{part.lower()}: recall@10"] = _figure(row["slices"][part])
+            line[f"cold places: {_heading(metric)}"] = _figure(cold_row["test"][metric])
+            yield line
 
 
 def _read(name: str) -> dict[str, Any]:
     return json.loads((ROOT / f"benchmarks/results/{name}.json").read_text("utf-8"))
 
 
-def _ranked(name: str) -> list[tuple[str, Any]]:
-    metric = _METRICS[name][-1]
+def _ranked(name: str, metric: str) -> list[tuple[str, Any]]:
     return sorted(_read(name).items(), key=lambda item: -item[1]["test"][metric]["mean"])
 
 
@@ -108,16 +135,31 @@ def _figure(estimate: dict[str, Any]) -> str:
     return _number(estimate["mean"]) + "†" * bool(is_close)
 
 
-def _table(heading: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    rule = "|---|" + "---:|" * (len(heading) - 1) + "\n"
-    first, *others = (f"| {' | '.join(cells)} |\n" for cells in (heading, *lines))
+def _figures(row: dict[str, Any], metrics: Sequence[str]) -> Line:
+    return {_heading(metric): _figure(row["test"][metric]) for metric in metrics}
+
+
+def _interval(estimate: dict[str, Any]) -> str:
+    return f"{_number(estimate['low'])} to {_number(estimate['high'])}"
+
+
+def _signed(value: float, form: str) -> str:
+    return ("\N{MINUS SIGN}" if value < 0 else "+") + format(abs(value), form).replace("0.", ".")
+
+
+def _table(lines: Sequence[Line]) -> str:
+    """Return lines as Markdown, without the columns that are empty in all."""
+    headings = dict.fromkeys(heading for line in lines for heading in line)
+    shown = [heading for heading in headings if any(line.get(heading) for line in lines)]
+    rows = [shown, *([line.get(heading, "") for heading in shown] for line in lines)]
+    first, *others = (f"| {' | '.join(cells)} |\n" for cells in rows)
+    rule = "|---|" + "---:|" * (len(shown) - 1) + "\n"
     return first + rule + "".join(others)
 
 
-_KINDS: dict[str, Any] = {
-    "leaderboard": leaderboard,
-    "headlines": headlines,
-    "text_gains": text_gains,
+_KINDS: dict[str, Callable[..., Iterator[Line]]] = {
+    kind.__name__: kind
+    for kind in (leaderboard, headlines, scores, differences, embeddings, text_gains)
 }
 
 if __name__ == "__main__":
