@@ -5,11 +5,10 @@ One after another, each run has all the cores. Both start with an empty cache.
 
 import argparse
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
-from measure import PROGRAM, measure
+from measure import PROGRAM, measure, without_cache
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -18,9 +17,7 @@ if __name__ == "__main__":
     seconds = []
     for cpus in (1, os.process_cpu_count()):
         with tempfile.TemporaryDirectory() as scratch:
-            copy = Path(scratch, args.folder.name)
-            shutil.copytree(args.folder, copy, ignore=shutil.ignore_patterns("cache"))
-            places = [f"--dataset={copy.name}", f"--data_path={scratch}", f"--output={scratch}/out"]
+            places = [*without_cache(args.folder, scratch), f"--output={scratch}/out"]
             cost = measure(*PROGRAM, "compare", *places, *flags, f"--cpus_per_trial={cpus}")
         seconds.append(cost.seconds)
         print(f"{cpus} cores for each run: {cost}", flush=True)

@@ -1,6 +1,7 @@
 """Running a command, and reading its time and peak memory."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -33,3 +34,9 @@ def measure(*command, expected_status=0):
     if child.returncode != expected_status:
         sys.exit(f"{' '.join(map(str, command))} ended with {child.returncode}:\n{printed}")
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e9, printed)
+
+
+def without_cache(folder, home):
+    """Copy a data set into `home`, less its cache, and return the flags that name the copy."""
+    shutil.copytree(folder, Path(home, folder.name), ignore=shutil.ignore_patterns("cache"))
+    return [f"--dataset={folder.name}", f"--data_path={home}"]

@@ -5,12 +5,11 @@ It works on a temporary copy of a converted data set, so that every start has an
 
 import argparse
 import json
-import shutil
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from measure import PROGRAM, measure
+from measure import PROGRAM, measure, without_cache
 
 import recbole_poi
 
@@ -24,8 +23,7 @@ order_weight: {loguniform: [0.3, 3]}
 
 def cold(source, home, *arguments):
     """Run a command on a fresh copy of the data set, and return its seconds."""
-    shutil.copytree(source, home / source.name, ignore=shutil.ignore_patterns("cache"))
-    common = ["--model=CARec", f"--dataset={source.name}", f"--data_path={home}"]
+    common = ["--model=CARec", *without_cache(source, home)]
     common += [f"--output={home / 'out'}", "--show_progress=False"]
     return measure(*PROGRAM, *arguments, *common).seconds
 
