@@ -171,12 +171,14 @@ def test_the_second_trial_is_the_middle_and_an_edge_is_flagged():
     assert study.space.edges({"learning_rate": 0.005, "weight_decay": 0.1}) == ["weight_decay"]
 
 
-def test_every_model_with_something_to_tune_has_a_valid_default_space():
+def test_every_model_with_something_to_tune_has_a_default_space_that_holds_its_defaults():
     empty = set()
     for name in dict.fromkeys([*OUR_MODELS, *recbole_models()]):
         if not missing_packages(name):
             config = plan_run({"model": name})
-            if not parse_space(default_space(config), config.model_class, {}).dimensions:
+            space = parse_space(default_space(config), config.model_class, {})
+            assert space.default_point() == {key: config[key] for key in space.dimensions}, name
+            if not space.dimensions:
                 empty.add(name)
     assert empty == {"Pop", "Random", "MostVisited"}
 
