@@ -16,11 +16,10 @@ _CHICAGO = {"dataset": "chicago"}
 _COLD = {"cold_places": 0.1}
 
 
-def best_five(title, unfit=()):
+def best_five(title):
     """Return the models with the best validation scores in a stored comparison."""
     rows = _stored(title)
-    fitting = [name for name in rows if name not in unfit]
-    return sorted(fitting, key=lambda name: -rows[name]["valid"])[:5]
+    return sorted(rows, key=lambda name: -rows[name]["valid"])[:5]
 
 
 def winners(title):
@@ -58,7 +57,7 @@ _LEADERBOARD = {
         "time_budget_s": 240,
     },
     "yelp-geo": {
-        "models": partial(best_five, "chicago", unfit=["TimeKNN"]),
+        "models": ["Locus", "RankGeoFM", "CARec", "ALS", "USG", "BPR"],
         "dataset": "yelp-geo",
         "trials": TRIALS,
         "time_budget_s": 300,
@@ -67,12 +66,10 @@ _LEADERBOARD = {
         "models": ["Locus", "ChebyCF", "ALS", "ItemKNN", "UCF"],
         "dataset": "gowalla-lightgcn",
     },
-    "petaling-jaya": {
+    "petaling-jaya": {  # One run of STHGCN takes over 20 minutes, so none is tuned.
         "models": partial(best_five, "nyc"),
         "dataset": "petaling-jaya",
         "task": "next",
-        "trials": TRIALS,
-        "time_budget_s": 240,
     },
 }
 

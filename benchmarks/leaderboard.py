@@ -24,6 +24,7 @@ def figures_of(comparison, name):
         "seeds": len(comparison.runs[name]),
         "valid": fmean(valid) if valid else None,
         "test": {metric: asdict(own) for metric, own in measures.estimates[name].items()},
+        "by_seed": measures.by_seed[comparison.metric][name],
         "slices": {part.name: asdict(part.recall[name]) for part in measures.slices},
         "training_seconds": comparison.training_seconds(name),
         "tuning": tuning and asdict(tuning),

@@ -110,6 +110,9 @@ def text_gains(metric: str, *names: str) -> Iterator[Line]:
                 for part in _TEXT_SLICES:
                     line[f"{part.lower()}: recall@10"] = _figure(row["slices"][part])
             line[f"cold places: {_heading(metric)}"] = _figure(cold_row["test"][metric])
+            if cold_row["seeds"] > 1:
+                lowest, *_, highest = sorted(cold_row["by_seed"])
+                line["its seeds"] = f"{_number(lowest)} to {_number(highest)}"
             yield line
 
 
