@@ -114,8 +114,6 @@ _CAPE = {
     "cape-chicago-cold": _CAPE_CHICAGO | _COLD,
     "cape-nyc": _CAPE_NYC,
     "cape-nyc-cold": _CAPE_NYC | _COLD,
-    "cape-recommenders": {"preset": "cape", **_TUNED_NYC},
-    "cape-settings": {"preset": "cape-settings", **_TUNED_NYC},
 }
 
 _NO_TEXT = [name for name in default_groups("discover") if name not in ("text", "description")]

@@ -89,15 +89,6 @@ def differences(name: str, metric: str) -> Iterator[Line]:
         yield line
 
 
-def embeddings(name: str, metric: str) -> Iterator[Line]:
-    """Yield each recommender of a comparison of `MODEL+EMBEDDING`, with the embeddings across."""
-    lines: dict[str, Line] = {}
-    for label, row in _read(name).items():
-        model, embedding = label.split("+")
-        lines.setdefault(model, {"model": model})[embedding] = _number(row["test"][metric]["mean"])
-    yield from lines.values()
-
-
 def text_gains(metric: str, *names: str) -> Iterator[Line]:
     """Yield, for pairs of comparisons on all places and on cold ones, the rows side by side."""
     for usual, cold in batched(names, 2, strict=True):
@@ -112,7 +103,9 @@ def text_gains(metric: str, *names: str) -> Iterator[Line]:
             line[f"cold places: {_heading(metric)}"] = _figure(cold_row["test"][metric])
             if cold_row["seeds"] > 1:
                 lowest, *_, highest = sorted(cold_row["by_seed"])
-                line["its seeds"] = f"{_number(lowest)} to {_number(highest)}"
+                line["cold places: lowest to highest seed"] = (
+                    f"{_number(lowest)} to {_number(highest)}"
+                )
             yield line
 
 
@@ -161,8 +154,7 @@ def _table(lines: Sequence[Line]) -> str:
 
 
 _KINDS: dict[str, Callable[..., Iterator[Line]]] = {
-    kind.__name__: kind
-    for kind in (leaderboard, headlines, scores, differences, embeddings, text_gains)
+    kind.__name__: kind for kind in (leaderboard, headlines, scores, differences, text_gains)
 }
 
 if __name__ == "__main__":

@@ -151,7 +151,9 @@ class CompareOptions(Settings):
     vary: dict[str, Any] | None = Field(None, description="Such as {embedding_size: [32, 64]}.")
     against: str | None = Field(None, description="The model to test the others against.")
     trials: int | None = Field(None, ge=1, description="Tune each model first, with so many.")
-    time_budget_s: float | None = Field(None, gt=0, description="Or so long, after its defaults.")
+    time_budget_s: float | None = Field(
+        None, gt=0, description="Seconds to tune each model, not counting its first trial."
+    )
     grace_epochs: int = Field(20, ge=1, description="No trial is pruned before this epoch.")
     cpus_per_trial: int = Field(1, ge=1, description="The threads of each trial and run on Ray.")
     gpus_per_trial: float | None = Field(None, ge=0, description="Default: 1 if there is a GPU.")

@@ -163,6 +163,33 @@ def test_the_defaults_are_not_pruned_even_after_a_kill():
     assert not any(running.report("again", report) for report in reports)
 
 
+def test_a_trial_far_behind_the_defaults_is_pruned():
+    config, study = planned("BPR")
+    running = RunningTrials(study(), config.resolve({}))
+    running.start("defaults")
+    for epoch in (1, 2):
+        running.report("defaults", {"epoch": epoch, "score": 0.5, "last": False})
+    running.report("defaults", {"score": 0.5, "last": True})
+    running.start("worse")
+    reports = [{"epoch": epoch, "score": 0.1, "last": False} for epoch in (1, 2)]
+    assert [running.report("worse", report) for report in reports] == [False, True]
+
+
+def test_killed_defaults_are_run_again_though_the_others_spent_the_budget():
+    config, study = planned("BPR")
+    killed = RunningTrials(study(), config.resolve({}), trial_seconds=10)
+    defaults = killed.start("defaults")
+    killed.start("other")
+    killed.report("other", {"epoch": 1, "score": 0.1, "last": False, "seconds": 11})
+    running = RunningTrials(study(), config.resolve({}), trial_seconds=10)
+    assert [running.start("again"), running.start("more")] == [defaults, None]
+
+
+def test_a_grid_starts_at_the_defaults():
+    study = planned("BPR", {"embedding_size": {"choice": [32, 64, 128]}})[1]()
+    assert [point["embedding_size"] for point in proposed(study, 3)] == [64, 32, 128]
+
+
 def test_the_second_trial_is_the_middle_and_an_edge_is_flagged():
     space = {"learning_rate": {"loguniform": [1e-4, 1e-2]}, "weight_decay": {"uniform": [0, 0.1]}}
     study = planned("BPR", space)[1]()

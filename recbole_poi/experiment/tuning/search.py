@@ -98,7 +98,7 @@ class RunningTrials:
     ) -> None:
         self._study = study
         self._trial_seconds = trial_seconds or math.inf
-        searched = [trial for trial in study.trials() if not study.is_first(trial.point)]
+        searched = [trial for trial in study.trials() if trial.point != study.first_point()]
         self._spent = sum(trial.seconds for trial in searched)
         self._label = config.label
         self._metric = config.valid_metric
@@ -111,7 +111,8 @@ class RunningTrials:
 
     def start(self, trial_id: str) -> Point | None:
         """Return the next point to try, or None if there is none."""
-        proposal = None if self._spent >= self._trial_seconds else self._study.propose()
+        may_start = self._spent < self._trial_seconds or self._study.first_point() is None
+        proposal = self._study.propose() if may_start else None
         if proposal is None:
             return None
         started, point = proposal
@@ -125,7 +126,7 @@ class RunningTrials:
         started, trial = self._running[trial_id]
         if trial.curve and report.get("epoch", math.inf) <= trial.curve[-1][0]:
             return False  # Its worker was lost, and it is catching up on another.
-        is_first = self._study.is_first(trial.point)
+        is_first = trial.point == self._study.first_point()
         if not is_first:
             self._spent += max(report.get("seconds", 0) - trial.seconds, 0)
         for name in ("seconds", "cached", "node", "score", "error"):
@@ -138,13 +139,8 @@ class RunningTrials:
             self._end(trial_id, FAILED)
         elif report["last"]:
             self._end(trial_id, COMPLETE)
-        elif is_first:
-            return False
-        elif self._spent >= self._trial_seconds:
-            self._end(trial_id, OUT_OF_TIME)
-            return True
-        elif self._study.should_prune(started, trial):
-            self._end(trial_id, PRUNED)
+        elif reason := self._reason_to_stop(started, trial, is_first=is_first):
+            self._end(trial_id, reason)
             return True
         return False
 
@@ -153,6 +149,14 @@ class RunningTrials:
         for trial_id, (_, trial) in list(self._running.items()):
             if trial.curve:
                 self._end(trial_id, OUT_OF_TIME)
+
+    def _reason_to_stop(self, started: optuna.Trial, trial: Trial, *, is_first: bool) -> str | None:
+        is_behind = self._study.should_prune(started, trial)  # It also makes it a rival to others.
+        if is_first:
+            return None
+        if self._spent >= self._trial_seconds:
+            return OUT_OF_TIME
+        return PRUNED if is_behind else None
 
     def _end(self, trial_id: str, status: str) -> None:
         started, trial = self._running.pop(trial_id)

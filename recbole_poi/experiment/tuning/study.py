@@ -83,7 +83,7 @@ class Study:
 
     Attributes:
         space: The searched settings.
-        grid: Combinations of some of them, which the trials take in turn.
+        grid: Combinations of some of them, which the trials take in turn, the defaults' first.
         notes: What the sweep keeps beside its trials, as JSON values.
     """
 
@@ -98,7 +98,7 @@ class Study:
         seed: int,
     ) -> None:
         self.space = space
-        self.grid = grid
+        self.grid = sorted(grid, key=lambda row: not row.items() <= space.defaults.items())
         self._maximize = maximize
         with writing(folder), (folder / JOURNAL).open("ab+") as journal:
             journal.seek(0)
@@ -147,11 +147,11 @@ class Study:
     def propose(self) -> tuple[optuna.Trial, Point] | None:
         """Start a trial at a point that has not been tried, or return None if none is left.
 
-        Trials that a time budget cut short come first, then the model's defaults, and then the
+        The model's defaults come first, then trials that a time budget cut short, and then the
         middle of the space. After those, each takes the least tried row of the grid, and Optuna's
         TPE fills in the other settings.
         """
-        if self._unfinished:
+        if self._unfinished and self.first_point() is not None:
             return self._ask(self._unfinished.pop(0))
         row = min(self.grid, key=lambda row: sum(_extends(point, row) for point in self._proposed))
         starts = [start | row for start in (self.space.default_point(), self.space.middle_point())]
@@ -167,10 +167,10 @@ class Study:
             given = self.space.random_choices(self._rng) | row
         return None
 
-    def is_first(self, point: Point) -> bool:
-        """Return whether a point is that of the trial which tries the model's defaults."""
+    def first_point(self) -> Point | None:
+        """Return the point that is as near to the defaults as the space allows, once proposed."""
         defaults = self.space.default_point() | self.grid[0]
-        return point == next((own for own in self._proposed if _extends(own, defaults)), None)
+        return next((point for point in self._proposed if _extends(point, defaults)), None)
 
     def should_prune(self, started: optuna.Trial, trial: Trial) -> bool:
         """Stop a trial that is behind, unless its present pace would take it past the best.
