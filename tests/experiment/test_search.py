@@ -250,10 +250,11 @@ def scripted(monkeypatch, data_path, tmp_path):
 def test_a_fixed_setting_applies_to_the_trials_whose_embedding_has_it(scripted):
     space = {"poi_embedding": {"grid": ["SG", "Random", "~"]}}
     first = scripted((COMPLETE, 1), model="GRU", space=space, epochs=1, embedding_epochs="2")[0]
-    assert first.settings["embedding_epochs"] == 2
-    _, asked = scripted((COMPLETE, 1), resume=True)
+    assert "embedding_epochs" not in first.settings  # The default, with no embedding, is first.
+    second, asked = scripted((COMPLETE, 2), resume=True)
+    assert second.settings["embedding_epochs"] == 2
     held = [asked["config"].resolve(point)["embedding_epochs"] for point in asked["grid"]]
-    assert held == [2, None, None]
+    assert held == [None, 2, None]
     with pytest.raises(UserError, match="embedding_epochs was 2 and is now 3"):
         scripted(resume=True, embedding_epochs=3)
 
