@@ -44,8 +44,7 @@ def leaderboard(name: str) -> Iterator[Line]:
     """Yield every model of one comparison, the best first, with what its tuning bought."""
     metrics = _METRICS[name]
     for model, row in _ranked(name, metrics[-1]):
-        line = {"model": model} | _figures(row, metrics)
-        line["its interval"] = _interval(row["test"][metrics[-1]])
+        line = _scored_line(model, row, metrics)
         if "mrr" in metrics:
             line |= {title: _figure(row["slices"][part]) for part, title in _NEXT_SLICES.items()}
         line["trials"] = str(row["tuning"]["trials"]) if row["tuning"] else "none"
@@ -73,15 +72,14 @@ def headlines(*names: str) -> Iterator[Line]:
 def scores(name: str, *metrics: str) -> Iterator[Line]:
     """Yield every model of one comparison, the best by the last metric first."""
     for model, row in _ranked(name, metrics[-1]):
-        interval = _interval(row["test"][metrics[-1]])
-        yield {"model": model} | _figures(row, metrics) | {"its interval": interval}
+        yield _scored_line(model, row, metrics)
 
 
 def differences(name: str, metric: str) -> Iterator[Line]:
     """Yield every model of one comparison, with its difference from the one it was tested with."""
     for model, row in _read(name).items():
         estimate = row["test"][metric]
-        line = {"model": model} | _figures(row, [metric])
+        line = {"model": model, _heading(metric): _figure(estimate)}
         if estimate["against"]:
             mean, low, high = (_signed(value, ".4f") for value in estimate["difference"])
             line[f"difference from {estimate['against']}"] = mean
@@ -131,12 +129,12 @@ def _figure(estimate: dict[str, Any]) -> str:
     return _number(estimate["mean"]) + "†" * bool(is_close)
 
 
-def _figures(row: dict[str, Any], metrics: Sequence[str]) -> Line:
-    return {_heading(metric): _figure(row["test"][metric]) for metric in metrics}
-
-
-def _interval(estimate: dict[str, Any]) -> str:
-    return f"{_number(estimate['low'])} to {_number(estimate['high'])}"
+def _scored_line(model: str, row: dict[str, Any], metrics: Sequence[str]) -> Line:
+    """Return a model's figures, with the interval of the last."""
+    figures = {_heading(metric): _figure(row["test"][metric]) for metric in metrics}
+    last = row["test"][metrics[-1]]
+    interval = f"{_number(last['low'])} to {_number(last['high'])}"
+    return {"model": model, **figures, "its interval": interval}
 
 
 def _signed(value: float, form: str) -> str:
